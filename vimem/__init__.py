@@ -1,0 +1,1 @@
+"""Predict how likely people are to remember a video clip."""

@@ -1,0 +1,1 @@
+"""A file to upright frames with their times."""

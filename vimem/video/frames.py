@@ -1,0 +1,42 @@
+"""What a feature asks of a clip, and what it gets back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+WINDOW_S = 7.0
+LONGEST_CLIP_S = 14.0  # anything longer is taken in windows
+
+EVEN = tuple((index + 0.5) / 10 for index in range(10))
+KEY = (0.0, 0.5, 1.0)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Which frames of a window to take, and at what size."""
+
+    positions: tuple[float, ...]  # 0 is the window's first frame and 1 its last
+    size: tuple[int, int]  # (height, width)
+    # "stretch" and "crop" drop black bars, then stretch the picture to `size` or cut it from the centre.
+    # "whole" keeps the frame as a player shows it, shrunk to fit inside `size`.
+    fit: Literal["stretch", "crop", "whole"] = "stretch"
+    run: int = 1  # frames taken around each position
+    step_s: float = 1 / 24  # the time between the frames of a run
+    grey: bool = False
+
+
+@dataclass(frozen=True)
+class Frames:
+    times_s: np.ndarray  # (positions * run,) seconds from the first frame shown
+    pixels: np.ndarray  # (positions * run, H, W, 3) uint8 RGB, or (..., 1) luma
+
+
+@dataclass(frozen=True)
+class Window:
+    """A whole clip, or seven seconds of a longer video."""
+
+    start_s: float
+    end_s: float
+    picture_box: tuple[float, float, float, float]  # (top, left, bottom, right) inside the bars, from 0 to 1
+    frames: dict[Sampling, Frames]
