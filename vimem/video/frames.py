@@ -5,6 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+READER_VERSION = 1  # goes in cache keys: raise it when the same file would yield other frames
+
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
+    | {".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"}
+)
+IMAGE_SUFFIXES = frozenset({".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+
 WINDOW_S = 7.0
 LONGEST_CLIP_S = 14.0  # anything longer is taken in windows
 
