@@ -37,12 +37,12 @@ def lay_out(section: Section) -> dict[str, Any]:
         "heading": section.heading,
         "text": section.text,
         "columns": [(name, pd.api.types.is_numeric_dtype(dtype)) for name, dtype in table.dtypes.items()],
-        "rows": [[_cell(value) for value in row] for row in table.itertuples(index=False, name=None)],
+        "rows": [[format_cell(value) for value in row] for row in table.itertuples(index=False, name=None)],
         "figures": [_inline_svg(figure) for figure in section.figures],
     }
 
 
-def _cell(value: Any) -> str:
+def format_cell(value: Any) -> str:
     if pd.isna(value):
         return "\N{EN DASH}"
     if pd.api.types.is_float(value):

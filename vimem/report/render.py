@@ -1,5 +1,7 @@
 """Fill the pages' templates, in which everything is escaped unless it is marked as markup."""
 
+import math
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,20 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.tests["finite"] = math.isfinite
 
 
 def write_html(path: Path, template: str, **values: Any) -> None:
     # A file name that is not valid UTF-8 reaches Python with lone surrogates, which UTF-8 cannot hold.
     with whole_file(path) as draft, draft.open("wb") as file:
         TEMPLATES.get_template(template).stream(values).dump(file, encoding="utf-8", errors="replace")
+
+
+def score_decimals(scores: Iterable[float]) -> int:
+    """Enough decimals for the scale that `scores` are on: 0.857 from 0 to 1, and 85.7 from 0 to 100."""
+    largest = max(map(abs, scores), default=0.0) or 1.0
+    return max(0, 2 - math.floor(math.log10(largest / 2)))
+
+
+def score_format(scores: Iterable[float]) -> Callable[[float], str]:
+    return f"{{:z.{score_decimals(scores)}f}}".format
