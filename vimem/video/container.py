@@ -1,0 +1,212 @@
+"""Open a video file safely, pick its stream, and learn from its packets when each frame is shown."""
+
+import os
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+
+from vimem.errors import ClipError
+from vimem.video.picture import working_size
+from vimem.video.timeline import DEFAULT_FRAME_S, Timeline
+
+MAX_FRAME_PIXELS = 40_000_000  # 8K is 33 million
+TOO_LARGE = f"too large: the limit for a frame of video is {MAX_FRAME_PIXELS // 10**6} million pixels"
+
+# None of these follows a reference to another file, as playlists, concat scripts and image patterns do.
+_VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,apng,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
+_SOUND_FORMATS = "mp3,wav,flac,aac"  # opened only to say that they hold no video
+_CLOCK_JUMP_S = 10.0  # as in ffmpeg: in a broadcast stream, a longer step is a new clock and not a pause
+
+
+@dataclass(frozen=True)
+class Video:
+    """What is known of a video before any of it is decoded. Packets are in the file's order."""
+
+    path: Path
+    stream: int
+    size: tuple[int, int]  # the working (width, height), before any rotation
+    timeline: Timeline
+    ranks: np.ndarray  # (packets,) each one's index in the timeline, or -1 if it shows no frame
+    starts: np.ndarray  # (packets,) the keyframe packet from which each one can be decoded
+    timed: bool  # False if only decoding every frame reveals their order
+    plain_vp8: bool
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[InputContainer]:
+    options = {
+        "format_whitelist": f"{_VIDEO_FORMATS},{_SOUND_FORMATS}",
+        "protocol_whitelist": "file",
+        "max_pixels": str(MAX_FRAME_PIXELS),
+    }
+    with av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace") as container:
+        yield container
+
+
+def packets(container: InputContainer, stream: int) -> Iterator[av.Packet]:
+    return (packet for packet in container.demux(container.streams[stream]) if packet.size)
+
+
+def scan(path: Path, on_progress: Callable[[], None]) -> Video:
+    """Read every packet's header. A file's own duration and frame count are too often wrong."""
+    with _complaints() as complaints:
+        try:
+            with opened(path) as container:
+                if any("exceeds specified max pixel count" in text for _, _, text in complaints):
+                    raise ClipError(TOO_LARGE)
+                return _scan(path, container, complaints, on_progress)
+        except av.FFmpegError as error:
+            said = " ".join(text for _, _, text in complaints)
+            if "moov atom not found" in said and b"ftyp" in _bytes_at(path, 0, 12):
+                raise ClipError("the file is cut short or damaged: its index is missing") from error
+            if "not on whitelist" in said:
+                raise ClipError("not a video or an image in a format that is read") from error
+            raise ClipError("not a video or an image, or its header is damaged or cut short") from error
+
+
+@contextmanager
+def _complaints() -> Iterator[list[tuple[int, str, str]]]:
+    """FFmpeg's error messages, as (level, source, text). Some faults are reported in no other way."""
+    level, skip_repeated = av.logging.get_level(), av.logging.get_skip_repeated()
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture() as complaints:
+            yield complaints
+    finally:
+        av.logging.set_level(level)
+        av.logging.set_skip_repeated(skip_repeated)
+
+
+def _scan(
+    path: Path, container: InputContainer, complaints: list[tuple[int, str, str]], on_progress: Callable[[], None]
+) -> Video:
+    stream = _pick_stream(container)
+    codec, form = stream.codec_context, container.format.name
+    if codec.width * codec.height > MAX_FRAME_PIXELS:
+        raise ClipError(TOO_LARGE)
+
+    table, vp8_sizes, partial = array("d"), set(), False
+    for packet in packets(container, stream.index):
+        on_progress()
+        hidden, partial = packet.is_discard, packet.is_corrupt
+        if codec.name == "vp8":
+            header = bytes(memoryview(packet)[:10])  # RFC 6386, section 9.1
+            hidden |= not header[0] & 0x10
+            if not header[0] & 1:
+                vp8_sizes.add(header[6:])
+        pts, dts = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
+        table.extend((pts, dts, packet.duration or 0, packet.is_keyframe, hidden))
+
+    demuxer_said = [text for _, source, text in complaints if source == form == "matroska,webm"]
+    if partial or _ends_early(path, form, stream) or any("prematurely" in text for text in demuxer_said):
+        raise ClipError("the file is cut short")
+    if any(" pos" in text or "Element at" in text for text in demuxer_said):
+        raise ClipError("the file is damaged: part of it cannot be parsed")
+    if not table or not codec.width or not codec.height:
+        raise ClipError("its video stream holds no readable frame")
+
+    columns = np.frombuffer(table).reshape(-1, 5).T
+    pts_s, dts_s, durations_s = columns[:3] * float(stream.time_base or 0)
+    keys, hiddens = columns[3:] > 0
+    if container.format.flags & av.format.Flags.ts_discont.value:
+        pts_s = pts_s + _clock_corrections_s(dts_s)
+    # AVI stores no display times, so where frames are reordered the demuxer's guesses can be wrong.
+    stamped = 2 * len(np.unique(pts_s[np.isfinite(pts_s)])) >= len(pts_s)
+    timed = stamped and not (form == "avi" and codec.has_b_frames)
+    if not stamped:
+        durations_s = np.full(len(pts_s), 1 / float(stream.guessed_rate or 1 / DEFAULT_FRAME_S))
+        pts_s = np.arange(len(pts_s)) * durations_s
+    elif not timed:
+        pts_s = dts_s
+    timeline, ranks, starts = _order(pts_s, durations_s, keys, hiddens)
+
+    plain_vp8 = (
+        form == "matroska,webm"
+        and len(vp8_sizes) == 1
+        and len(container.streams.video) == 1
+        and timed
+        and np.array_equal(ranks, np.arange(len(ranks)))
+    )
+    size = working_size(codec.width * float(stream.sample_aspect_ratio or 1), codec.height)
+    return Video(path, stream.index, size, timeline, ranks, starts, timed, plain_vp8)
+
+
+def _pick_stream(container: InputContainer) -> av.VideoStream:
+    """As the ffmpeg command does: the largest, with a lead of 5 million pixels for one marked as the default."""
+
+    def merit(stream: av.VideoStream) -> int:
+        if stream.codec_context is None:
+            return -1
+        return stream.width * stream.height + 5_000_000 * bool(stream.disposition & Disposition.default)
+
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
+        raise ClipError("no video stream: the file holds audio only" if container.streams.audio else "no video stream")
+    stream = max(streams, key=merit)
+    if stream.codec_context is None:
+        raise ClipError("its video is in a codec that FFmpeg cannot decode")
+    return stream
+
+
+def _ends_early(path: Path, form: str, stream: av.VideoStream) -> bool:
+    """Whether the file stops before its own structure does."""
+    size = path.stat().st_size
+    if form.startswith("mov"):
+        return any(entry.pos + entry.size > size for entry in stream.index_entries)
+    if form == "avi":  # a chain of RIFF chunks; a writer that could not seek back leaves their sizes all ones
+        end = 0
+        while (header := _bytes_at(path, end, 8)).startswith(b"RIFF") and header[4:] != b"\xff" * 4:
+            end += 8 + int.from_bytes(header[4:], "little")
+        return end > size
+    if form == "mpegts":
+        return all(size % packet_bytes for packet_bytes in (188, 192, 204))
+    if form == "gif":
+        return b"\x00;" not in _bytes_at(path, max(0, size - 64), 64)
+    return False
+
+
+def _bytes_at(path: Path, offset: int, count: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(offset, os.SEEK_SET)
+        return file.read(count)
+
+
+def _clock_corrections_s(dts_s: np.ndarray) -> np.ndarray:
+    """What to add to each packet's time so that recordings that were joined follow one another."""
+    known = np.flatnonzero(np.isfinite(dts_s))
+    steps_s, corrections_s = np.diff(dts_s[known]), np.zeros(len(dts_s))
+    jumps = (steps_s < -0.1) | (steps_s > _CLOCK_JUMP_S)
+    if jumps.any() and not jumps.all():
+        corrections_s[known[1:][jumps]] = np.median(steps_s[~jumps]) - steps_s[jumps]
+    return corrections_s.cumsum()
+
+
+def _order(
+    pts_s: np.ndarray, durations_s: np.ndarray, keys: np.ndarray, hidden: np.ndarray
+) -> tuple[Timeline, np.ndarray, np.ndarray]:
+    """The timeline, and each packet's rank and start."""
+    keyframes = np.flatnonzero(keys & np.isfinite(pts_s)) if keys.any() else np.array([0])
+    if not len(keyframes):
+        keyframes = np.array([keys.argmax()])
+    # A frame that is stored after a keyframe but shown before it needs the keyframe before that one.
+    group = np.searchsorted(keyframes, np.arange(len(pts_s)), side="right") - 1
+    group -= pts_s < pts_s[keyframes[group]]
+    shown = np.flatnonzero((group >= 0) & ~hidden & np.isfinite(pts_s))
+    if not len(shown):
+        raise ClipError("its video stream holds no readable frame")
+    shown = shown[np.argsort(pts_s[shown], kind="stable")]
+    ranks = np.full(len(pts_s), -1)
+    ranks[shown] = np.arange(len(shown))
+    times_s = pts_s[shown] - pts_s[shown[0]]
+    last_s = durations_s[shown[-1]]
+    if last_s <= 0:
+        last_s = times_s[-1] / (len(shown) - 1) if times_s[-1] else DEFAULT_FRAME_S
+    return Timeline(times_s, float(times_s[-1] + last_s)), ranks, keyframes[np.maximum(group, 0)]

@@ -1,0 +1,113 @@
+"""A video, a still image or an array to windows of sampled frames."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from vimem.errors import ClipError
+from vimem.video.frames import EVEN, Frames, Sampling, Window
+from vimem.video.picture import Box, contrast, fit, inside_bars, resize, working_size
+from vimem.video.still import check_file, read_still
+from vimem.video.timeline import Timeline
+
+FADED = 0.4  # of the window's median contrast
+
+# These frames are always decoded, and they alone judge bars and fades, so no sampling affects another.
+_JUDGES = Sampling(EVEN, size=(0, 0))
+
+Decoder = Callable[[np.ndarray], Iterator[Image.Image]]  # ascending frame indices to their pictures
+
+
+def read_windows(
+    source: Path | np.ndarray,
+    samplings: Collection[Sampling],
+    threads: int = 1,
+    on_progress: Callable[[], None] = lambda: None,
+) -> Iterator[Window]:
+    """Each window of `source` that shows a picture, as soon as it is decoded.
+
+    An array is uint8 RGB, (T, H, W, 3) at 24 frames a second or one (H, W, 3) picture. `threads` is for the codec,
+    and `on_progress` is called as packets are read. A source that cannot be read raises ClipError, which can come
+    after some windows.
+    """
+    timeline, decoder = _from_array(source) if isinstance(source, np.ndarray) else _open(source, threads, on_progress)
+    spans = timeline.windows()
+    plans = [{sampling: timeline.choose(sampling, *span) for sampling in (_JUDGES, *samplings)} for span in spans]
+    needs = [np.concatenate(list(plan.values())) for plan in plans]
+    wanted = np.unique(np.concatenate(needs))
+    decoded = zip(wanted.tolist(), decoder(wanted), strict=True)
+
+    pictures: dict[int, Image.Image] = {}
+    blank = True
+    for span, plan, need in zip(spans, plans, needs, strict=True):
+        first = timeline.on_screen(span[0])  # the last window overlaps the one before, and reuses its pictures
+        pictures = {index: picture for index, picture in pictures.items() if index >= first}
+        while need.max() not in pictures:
+            pictures.update([next(decoded)])
+        if window := _window(timeline, span, plan, pictures):
+            blank = False
+            yield window
+    if blank:
+        which = "the picture is" if len(timeline.times_s) == 1 else "every frame that was sampled is"
+        raise ClipError(f"blank: {which} one flat colour")
+
+
+def _open(path: Path, threads: int, on_progress: Callable[[], None]) -> tuple[Timeline, Decoder]:
+    check_file(path)
+    if (still := read_still(path)) is not None:
+        return Timeline.steady(1), lambda _: iter([still])
+
+    # Stills and arrays have no need of FFmpeg, which is slow to load.
+    from vimem.video.container import scan
+    from vimem.video.decode import decode
+
+    video = scan(path, on_progress)
+    return video.timeline, partial(decode, video, threads=threads, on_progress=on_progress)
+
+
+def _from_array(array: np.ndarray) -> tuple[Timeline, Decoder]:
+    if array.dtype != np.uint8 or array.ndim not in (3, 4) or array.shape[-1] != 3 or not array.size:
+        raise ClipError(
+            f"frames must be uint8 RGB of shape (T, H, W, 3) or (H, W, 3), not {array.dtype} of shape {array.shape}"
+        )
+    frames = array if array.ndim == 4 else array[None]
+    size = working_size(frames.shape[2], frames.shape[1])
+    return Timeline.steady(len(frames)), lambda wanted: (resize(Image.fromarray(frames[i]), size) for i in wanted)
+
+
+def _window(
+    timeline: Timeline, span: tuple[float, float], plan: dict[Sampling, np.ndarray], pictures: dict[int, Image.Image]
+) -> Window | None:
+    """The window with the frames that `plan` lists for each sampling, or None if it is blank."""
+    judges = [index for index in np.unique(plan[_JUDGES]).tolist() if contrast(pictures[index])]
+    if not judges:
+        return None
+    box = inside_bars([pictures[index] for index in judges])
+    singles = {index for sampling, indices in plan.items() if sampling.run == 1 for index in indices.tolist()}
+    contrasts = {index: contrast(pictures[index], box) for index in singles}
+    if not (judges := [index for index in judges if contrasts[index]]):
+        return None
+    least = FADED * np.median([contrasts[index] for index in judges])
+    good = [index for index in judges if contrasts[index] >= least]
+
+    def or_nearest_good(index: int) -> int:
+        if contrasts[index] >= least:
+            return index
+        return good[np.abs(timeline.times_s[good] - timeline.times_s[index]).argmin()]
+
+    frames = {}
+    for sampling, indices in plan.items():
+        if sampling is not _JUDGES:
+            taken = [or_nearest_good(index) if sampling.run == 1 else index for index in indices.tolist()]
+            frames[sampling] = Frames(timeline.times_s[taken], _pixels(pictures, taken, box, sampling))
+    width, height = pictures[good[0]].size
+    left, top, right, bottom = box
+    return Window(*span, (top / height, left / width, bottom / height, right / width), frames)
+
+
+def _pixels(pictures: dict[int, Image.Image], taken: list[int], box: Box, sampling: Sampling) -> np.ndarray:
+    fitted = {index: fit(pictures[index], box, sampling) for index in set(taken)}
+    return np.stack([fitted[index] for index in taken])

@@ -1,0 +1,54 @@
+"""The program that each of DecoderPool's processes runs: pickled jobs in on stdin, pickled events out on stdout."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+import time
+from typing import Any
+
+from vimem.errors import ClipError
+
+HEARTBEAT = "still decoding"
+HEARTBEAT_S = 0.5
+
+
+def serve() -> None:
+    events = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not land among the events
+    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    sent_at = time.monotonic()
+
+    def send(event: object) -> None:
+        nonlocal sent_at
+        pickle.dump(event, events, protocol=5)
+        events.flush()
+        sent_at = time.monotonic()
+
+    def on_progress() -> None:
+        if time.monotonic() - sent_at > HEARTBEAT_S:
+            send(HEARTBEAT)
+
+    while True:
+        path, samplings, threads = jobs.get()
+        try:
+            from vimem.video.reader import read_windows  # here, so that a broken installation is reported too
+
+            for window in read_windows(path, samplings, threads, on_progress):
+                send(window)
+            send(None)
+        except ClipError as error:
+            send(error)
+        except Exception as error:
+            send(ClipError(f"the decoder failed ({type(error).__name__}: {error})"))
+
+
+def _listen(jobs: queue.SimpleQueue[Any]) -> None:
+    """Pass jobs on, and end the process when stdin closes, as it does however the parent dies."""
+    try:
+        while True:
+            jobs.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
