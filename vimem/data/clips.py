@@ -1,0 +1,149 @@
+"""A data set on disk as one table of clips."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from vimem.data import layout
+from vimem.data.captions import captions_for, read_captions
+from vimem.data.labels import Task, check_names, read_labels
+from vimem.data.matching import match_names, some
+from vimem.data.official import find_official, official_ids
+from vimem.data.tables import FILE, MEDIA_SUFFIXES, clip_name, read_table
+from vimem.errors import VimemError
+from vimem.video.frames import VIDEO_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+MIN_CLIPS = 10
+NO_CLIP = "a label without a clip"
+NO_LABEL = "a clip without a label"
+
+
+@dataclass(frozen=True, eq=False)
+class ClipTable:
+    """`rows` is indexed from 0, and has these columns:
+
+    file        the clip's name, as in the labels
+    path        its file, or None in every row where the data set has no videos
+    score       the task's label
+    responses   how many people the label comes from, or NaN
+    short_term  the short-term label where the task is long_term, or NaN
+    captions    a tuple of strings, which may be empty
+    group       a name that clips of one shoot share, or ""
+    """
+
+    rows: pd.DataFrame
+    official: dict[str, Path]  # the folder of each official feature
+    generated: bool
+    source: str  # the labels' file, or a test set's folder
+    left_out: dict[str, str] = field(default_factory=dict)  # name -> reason
+
+
+def read_csv(root: Path) -> ClipTable:
+    """A user's own videos or images. `root` is the table of labels, or the folder that holds it as scores.csv."""
+    if root.is_file():
+        labels = root
+    else:
+        layout.check_folder(root)
+        if (found := layout.find_scores(root)) is None:
+            raise VimemError(f"{root} holds no scores.csv, with the columns file,score[,caption,group,responses]")
+        labels = found
+    rows, folder = read_labels(labels), labels.parent
+    clips = layout.find_media(folder, MEDIA_SUFFIXES)
+    listed = set(clips.values())
+    for name in rows["file"]:  # a label may also point outside the folder, or at a file with an unusual suffix
+        if (path := folder / clip_name(name)) not in listed and path.is_file():
+            clips[name] = path
+    if not clips:
+        raise VimemError(f"{folder} holds none of the videos or images that {labels.name} names: {some(rows['file'])}")
+    rows, left_out = _join(rows, clips, labels)
+    return _checked(ClipTable(rows, {}, layout.is_generated(labels), str(labels), left_out))
+
+
+def read_mediaeval(root: Path, task: Task, labels: Path | None = None, captions: Path | None = None) -> ClipTable:
+    """The MediaEval dev set or Memento10k that `root` is or contains. Files that are not named are looked for."""
+    layout.check_folder(root)
+    labels = labels or layout.find_dev_labels(root)
+    rows = read_labels(labels, task)
+    folder, videos, official = _dev_set(root, labels)
+    captions = captions or layout.find_captions(folder, labels, with_test=False)
+    if not (videos or official or captions or any(rows["captions"])):
+        raise VimemError(f"{folder} holds labels, but no videos, official features or captions to learn from")
+    rows, left_out = _join(rows, videos or _official_clips(official), labels)
+    if captions:
+        rows["captions"] = captions_for(list(rows["file"]), read_captions(captions))
+    return _checked(ClipTable(rows, official, layout.is_generated(folder), str(labels), left_out))
+
+
+def read_test_set(root: Path) -> ClipTable:
+    """The MediaEval test set that `root` is or contains, with no scores, and names as a run file needs them."""
+    layout.check_folder(root)
+    folder = layout.find_test_folder(root)
+    official = find_official(folder)
+    clips = layout.find_media(folder, VIDEO_SUFFIXES) or _official_clips(official)
+    if template := layout.find_template(folder):
+        listed = read_table(template, [FILE])["file"]
+        check_names(template, listed)
+        names = [f"video{name}.webm" if name.isdigit() else name for name in listed]
+    elif clips:
+        names = sorted(name.rpartition("/")[2] for name in clips)
+    else:
+        raise VimemError(f"{folder} holds no test set: no videos, no official features and no template")
+    rows = pd.DataFrame({"file": names, "score": np.nan, "responses": np.nan, "short_term": np.nan, "group": ""})
+    rows, left_out = _join(rows, clips, template or folder)
+    captions = layout.find_captions(folder, template, with_test=True)
+    rows["captions"] = captions_for(list(rows["file"]), read_captions(captions)) if captions else [()] * len(rows)
+    return ClipTable(rows, official, layout.is_generated(folder), str(folder), left_out)
+
+
+def _dev_set(root: Path, labels: Path) -> tuple[Path, dict[str, Path], dict[str, Path]]:
+    """The nearest folder around the labels that has videos or official features, and those."""
+    around = [folder for folder in labels.parents if folder.is_relative_to(root)]
+    for folder in around or [*sorted(root.glob("[Dd]ev*/")), root]:
+        videos, official = layout.find_media(folder, VIDEO_SUFFIXES, with_test=False), find_official(folder)
+        if videos or official:
+            return folder, videos, official
+    return root, {}, {}
+
+
+def _official_clips(official: Mapping[str, Path]) -> dict[str, None]:
+    ids = set[str]().union(*(official_ids(name, folder) for name, folder in official.items()))
+    return dict.fromkeys(f"{stem}.webm" for stem in sorted(ids))
+
+
+def _join(rows: pd.DataFrame, clips: Mapping[str, Path | None], source: Path) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Give each row its clip's path, and name the rows and clips that have no partner."""
+    if not clips:
+        return rows.assign(path=None).reset_index(drop=True), {}
+    try:
+        matches = match_names(rows["file"], clips)
+    except VimemError as error:
+        raise VimemError(f"{source}: {error}") from error
+    if not matches:
+        raise VimemError(
+            f"no row of {source} matches a clip: it names {some(rows['file'])}; the clips are {some(clips)}"
+        )
+    missing = [name for name in rows["file"] if name not in matches]
+    unlabelled = sorted(clips.keys() - matches.values())
+    for what, names in (("Labels without a clip", missing), ("Clips without a label", unlabelled)):
+        if names:
+            log.warning("%s (%d), left out: %s", what, len(names), some(names))
+    rows = rows[rows["file"].isin(list(matches))].reset_index(drop=True)
+    rows.insert(1, "path", pd.Series([clips[matches[name]] for name in rows["file"]], dtype=object))
+    return rows, dict.fromkeys(missing, NO_CLIP) | dict.fromkeys(unlabelled, NO_LABEL)
+
+
+def _checked(table: ClipTable) -> ClipTable:
+    scores = table.rows["score"]
+    if len(scores) < MIN_CLIPS:
+        raise VimemError(
+            f"{table.source}: too few clips to split; {len(scores)} have a label, and {MIN_CLIPS} are needed"
+        )
+    if scores.nunique() == 1:
+        raise VimemError(f"{table.source}: the scores are all equal ({scores[0]:g}), so there is nothing to learn")
+    return table

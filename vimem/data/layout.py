@@ -1,0 +1,111 @@
+"""Find the parts of a data set in the folders that it came in."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from vimem.data.captions import CAPTIONS
+from vimem.data.folders import printable, walk
+from vimem.data.labels import SCORE_HEADINGS
+from vimem.data.official import feature_of
+from vimem.data.sheets import TABLE_SUFFIXES
+from vimem.data.tables import FILE, Column, has_columns, read_table
+from vimem.errors import VimemError
+
+GENERATED_MARKER = "generated-by-vimem.txt"
+MAX_DEPTH = 4  # how many folders down from the root a table may lie
+
+_TEST_WORD = re.compile(r"(?<![a-z])(test(ing)?(set|data)?|template)(?![a-z])", re.IGNORECASE)
+_TEST_SET = re.compile(r"test(ing)?[-_ ]?set", re.IGNORECASE)
+_ANY_SCORE = Column("short_term", aliases=(*SCORE_HEADINGS["short_term"], *SCORE_HEADINGS["long_term"]))
+
+
+def is_generated(path: Path) -> bool:
+    return any((folder / GENERATED_MARKER).is_file() for folder in [path.resolve(), *path.resolve().parents])
+
+
+def is_test(path: Path) -> bool:
+    return bool(_TEST_WORD.search(path.name))
+
+
+def check_folder(root: Path) -> None:
+    if not root.is_dir():
+        raise VimemError(f"{root} {'is not a folder' if root.exists() else 'does not exist'}")
+
+
+def find_media(folder: Path, suffixes: Collection[str], with_test: bool = True) -> dict[str, Path]:
+    """The files with these suffixes, by their names relative to `folder`."""
+    paths = walk(folder, skip=lambda below: is_test(below) and not with_test)
+    return {printable(path.relative_to(folder).as_posix()): path for path in paths if path.suffix.lower() in suffixes}
+
+
+def find_scores(root: Path) -> Path | None:
+    """A user's own table of labels: scores.csv, or the same in another format."""
+    tables = [
+        path for path in root.iterdir() if path.stem.lower() == "scores" and path.suffix.lower() in TABLE_SUFFIXES
+    ]
+    return _only(sorted(tables), "labels", "name the file instead of its folder")
+
+
+def find_dev_labels(root: Path) -> Path:
+    """The one table below `root` that has a public data set's headings and is no test set or template."""
+    if _TEST_SET.fullmatch(root.resolve().name):
+        raise VimemError(f"{root} is a test set; name the dev set")
+    labels = _only(_filled_in(root), "labels", "name one with data.labels=FILE")
+    if labels is None:
+        hint = "; for its own scores table, use data=csv" if find_scores(root) else ""
+        raise VimemError(
+            f"{root} holds no MediaEval or Memento10k labels, such as ground-truth/ground-truth_dev-set.csv{hint}"
+        )
+    return labels
+
+
+def find_test_folder(root: Path) -> Path:
+    """The test set's own folder, which is `root` or lies a little below it."""
+    if _TEST_SET.fullmatch(root.resolve().name):
+        return root
+    for pattern in ("[!.]*/", "[!.]*/[!.]*/"):
+        if folder := _only(sorted(filter(is_test, root.glob(pattern))), "a test set", "name one of them"):
+            return folder
+    if labels := _filled_in(root):
+        raise VimemError(f"{root} holds no test set, only the dev set that {labels[0]} labels")
+    return root
+
+
+def find_template(folder: Path) -> Path | None:
+    """The table that lists a test set's clips under the headings of the labels."""
+    tables = [path for path in _tables(folder, with_test=True) if has_columns(path, [FILE, _ANY_SCORE])]
+    return _only(tables, "the list of test clips", "move one of them away")
+
+
+def find_captions(folder: Path, labels: Path | None, with_test: bool) -> Path | None:
+    """A table other than the labels that is named for captions or has a column of them."""
+    tables = [
+        path
+        for path in _tables(folder, with_test)
+        if not has_columns(path, [FILE, _ANY_SCORE])
+        and not (labels and path.samefile(labels))
+        and ("caption" in path.name.lower() or has_columns(path, [FILE, CAPTIONS]))
+    ]
+    return _only(tables, "captions", "name one with data.captions=FILE")
+
+
+def _filled_in(root: Path) -> list[Path]:
+    tables = [path for path in _tables(root, with_test=False) if has_columns(path, [FILE, _ANY_SCORE])]
+    return [path for path in tables if read_table(path, [_ANY_SCORE])[_ANY_SCORE.name].ne("").any()]
+
+
+def _tables(root: Path, with_test: bool) -> Iterator[Path]:
+    def skip(folder: Path) -> bool:
+        of_features = feature_of(folder) is not None or folder.name.lower() in ("features", "orb")
+        return of_features or len(folder.relative_to(root).parts) > MAX_DEPTH or (is_test(folder) and not with_test)
+
+    for path in walk(root, skip):
+        if path.suffix.lower() in TABLE_SUFFIXES and path.is_file() and (with_test or not is_test(path)):
+            yield path
+
+
+def _only(paths: list[Path], what: str, advice: str) -> Path | None:
+    if len(paths) > 1:
+        raise VimemError(f"both {paths[0]} and {paths[1]} could be {what}; {advice}")
+    return paths[0] if paths else None

@@ -1,0 +1,125 @@
+"""A table's file as rows of text, before anything is known about its columns."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import charset_normalizer
+import pandas as pd
+import python_calamine
+
+from vimem.errors import VimemError
+
+MAX_BYTES = 64 * 2**20
+MAX_ROWS = 1_000_000
+
+WORKBOOK_SUFFIXES = frozenset({".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"})
+RECORD_SUFFIXES = frozenset({".json", ".parquet"})
+TABLE_SUFFIXES = WORKBOOK_SUFFIXES | RECORD_SUFFIXES | {".csv", ".tsv", ".txt"}
+
+# Text that a spreadsheet would run, behind any apostrophes. vimem adds one apostrophe, and takes it off again.
+FORMULA = re.compile(r"['\s]*[-=+@]")
+LIST_SEPARATOR = "\x1f"  # between the items of a JSON list that fills one cell
+
+Row = tuple[int, list[str]]  # the line number, and the cells
+
+
+def place(path: Path, line: int) -> str:
+    """Name a row in a message."""
+    return f"{path}, {'entry' if path.suffix.lower() in RECORD_SUFFIXES else 'line'} {line}"
+
+
+def read_sheets(path: Path) -> list[Iterator[Row]]:
+    """Each way to see the file as rows: a workbook's visible sheets, or text split at each usual separator."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise VimemError(f"cannot read {path}: {error.strerror}") from error
+    _check_size(path, size_bytes=len(data))
+    suffix = path.suffix.lower()
+    try:
+        if suffix in WORKBOOK_SUFFIXES:
+            return _workbook_sheets(path, data)
+        if suffix == ".parquet":
+            return [_record_rows(path, _parquet_records(path, data))]
+        text = _decode(path, data)
+        if suffix == ".json":
+            return [_record_rows(path, json.loads(text))]
+    except (ValueError, OSError, RecursionError, zipfile.BadZipFile, python_calamine.CalamineError) as error:
+        raise VimemError(f"{path} is not a readable {suffix} file: {error}") from error
+    _check_size(path, rows=max(text.count("\n"), text.count("\r")) - 1)
+    return [_text_rows(path, text, separator) for separator in "\t;,|"]
+
+
+def _check_size(path: Path, size_bytes: int = 0, rows: int = 0) -> None:
+    if size_bytes > MAX_BYTES or rows > MAX_ROWS:
+        raise VimemError(f"{path} is too large: a table may hold {MAX_BYTES >> 20} MiB and {MAX_ROWS:,} rows")
+
+
+def _decode(path: Path, data: bytes) -> str:
+    text = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10
+    ).best()
+    if text is None or "\0" in str(text):
+        raise VimemError(f"{path} is not text; save the table as CSV in UTF-8, or as an .xlsx workbook")
+    return str(text)
+
+
+def _text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+    # The empty line added here comes back as an empty row, unless an open quotation mark swallows it.
+    reader = csv.reader(io.StringIO(text + "\n\n", newline=None), delimiter=separator, skipinitialspace=True)
+    line, last = 1, (1, list[str]())
+    try:
+        for cells in reader:
+            last = line, [_unguard(cell.strip()) for cell in cells]
+            yield last
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise VimemError(f"{place(path, line)}: a cell is too long, or a quotation mark is never closed") from error
+    if last[1]:
+        raise VimemError(f"{place(path, last[0])}: a quotation mark is never closed")
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:].strip() if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
+def _workbook_sheets(path: Path, data: bytes) -> list[Iterator[Row]]:
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        _check_size(path, size_bytes=sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+    book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+    visible = [sheet for sheet in book.sheets_metadata if sheet.visible == python_calamine.SheetVisibleEnum.Visible]
+    grids = [book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False) for sheet in visible]
+    return [((line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(grid, 1)) for grid in grids]
+
+
+def _parquet_records(path: Path, data: bytes) -> list[dict]:
+    from pyarrow.parquet import ParquetFile  # slow to import, and seldom needed
+
+    file = ParquetFile(io.BytesIO(data))
+    size_bytes = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+    _check_size(path, size_bytes, file.metadata.num_rows)
+    return file.read().to_pylist()
+
+
+def _record_rows(path: Path, records: object) -> Iterator[Row]:
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise VimemError(f'{path} is not a list of objects, such as [{{"file": "clip.mp4", "score": 0.8}}]')
+    _check_size(path, rows=len(records))
+    header = list({key: None for record in records for key in record})
+    yield 0, header
+    for number, record in enumerate(records, 1):
+        yield number, [_cell_text(record.get(key)) for key in header]
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, list):
+        return LIST_SEPARATOR.join(map(_cell_text, cell))
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))  # a spreadsheet holds the id 7494 as 7494.0
+    return "" if pd.isna(cell) else str(cell).strip()

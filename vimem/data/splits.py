@@ -1,0 +1,75 @@
+"""Split clips so that those which belong together stay on one side."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import GroupKFold, KFold, train_test_split
+
+from vimem.data.captions import words
+from vimem.errors import VimemError
+
+Split = tuple[np.ndarray, np.ndarray]  # positions of the clips to train on, and of those held out
+
+
+def group_labels(rows: pd.DataFrame, by_group: bool) -> np.ndarray:
+    """(clips,) integers, equal for clips that a chain of shared captions or groups connects."""
+    if not by_group:
+        return np.arange(len(rows))
+    first_with: dict[object, int] = {}
+    links = [(clip, clip) for clip in range(len(rows))]
+    for clip, (captions, group) in enumerate(zip(rows["captions"], rows["group"], strict=True)):
+        shared = [group, *(tuple(words(caption)) for caption in captions)]
+        links += [(clip, first_with.setdefault(key, clip)) for key in shared if key]
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(rows), len(rows)))
+    return connected_components(graph, directed=False)[1]
+
+
+def hold_out(groups: np.ndarray, fraction: float, seed: int) -> Split:
+    """Hold out whole groups, about `fraction` of the clips in all."""
+    if not 0 < fraction < 1:
+        raise VimemError(f"the share of clips to hold out must lie between 0 and 1, not {fraction}")
+    wanted = max(1, round(fraction * len(groups)))
+    if wanted >= len(groups):
+        raise VimemError(f"too few clips to split: holding out {fraction:.0%} of {len(groups)} leaves none to train on")
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if sizes.max() == 1:
+        kept, held = train_test_split(np.arange(len(groups)), test_size=wanted, random_state=seed)
+        return np.sort(kept), np.sort(held)
+
+    # scikit-learn's GroupShuffleSplit takes a share of the groups, which with uneven groups is any share of the clips.
+    chosen, count = np.zeros(len(sizes), bool), 0
+    for group in np.random.default_rng(seed).permutation(len(sizes)):
+        if count + sizes[group] <= wanted:
+            chosen[group], count = True, count + sizes[group]
+    smallest_left = np.where(chosen, np.inf, sizes).argmin()
+    if count + sizes[smallest_left] - wanted < wanted - count or not count:
+        chosen[smallest_left], count = True, count + sizes[smallest_left]
+    if not wanted / 2 <= count <= wanted * 2 or count == len(groups):
+        raise _too_coarse(f"hold out about {wanted} of {len(groups)} clips", sizes)
+    return np.flatnonzero(~chosen[members]), np.flatnonzero(chosen[members])
+
+
+def folds(groups: np.ndarray, count: int, seed: int) -> list[Split]:
+    """Splits of about equal size, which between them hold out every clip once."""
+    if not 2 <= count <= len(groups):
+        raise VimemError(
+            f"cannot make {count} folds of {len(groups)} clips: it takes 2 folds or more, and a clip for each"
+        )
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if sizes.max() == 1:
+        return list(KFold(count, shuffle=True, random_state=seed).split(groups))
+    if len(sizes) >= count:
+        # GroupKFold balances the folds only when it does not shuffle, so the groups' numbers are shuffled for it.
+        shuffled = np.random.default_rng(seed).permutation(len(sizes))[members]
+        splits = list(GroupKFold(count).split(groups, groups=shuffled))
+        if min(len(held) for _, held in splits) >= len(groups) / count / 4:
+            return splits
+    raise _too_coarse(f"make {count} folds of {len(groups)} clips", sizes)
+
+
+def _too_coarse(aim: str, sizes: np.ndarray) -> VimemError:
+    return VimemError(
+        f"cannot {aim} and keep together those that share a caption or a group: they form {len(sizes)} groups, "
+        f"the largest of {sizes.max()} clips; set data.grouped=false to split at random"
+    )
