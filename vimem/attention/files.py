@@ -1,0 +1,89 @@
+"""The scores and images that an analysis reads, and the folder that it writes."""
+
+import logging
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from vimem.data.clips import read_csv
+from vimem.data.labels import read_labels
+from vimem.data.layout import check_folder, find_media
+from vimem.data.matching import match_names, some
+from vimem.data.sheets import place
+from vimem.data.tables import FILE, Column, read_table
+from vimem.errors import VimemError
+from vimem.output import check_outputs
+from vimem.report.table import write_table
+from vimem.video.frames import IMAGE_SUFFIXES
+
+HALVES = ("half_a", "half_b")
+
+log = logging.getLogger(__name__)
+
+
+def read_scored_images(data: Path) -> tuple[Path, pd.DataFrame]:
+    """The table that `data` is or holds, and its rows: file, path and score."""
+    clips = read_csv(data)
+    return Path(clips.source), clips.rows[["file", "path", "score"]]
+
+
+def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
+    """Two groups of people's scores for each of `files`, if the table has them."""
+    rows = read_table(table, [FILE, *(Column(name, "number", required=False) for name in HALVES)])
+    if not any(name in rows for name in HALVES):
+        return None
+    for name in HALVES:
+        if name not in rows:
+            raise VimemError(f"{table} has no column called {name}; give both of {' and '.join(HALVES)}, or neither")
+        if rows[name].isna().any():
+            raise VimemError(f"{place(table, rows[name].isna().idxmax())}: {name} is empty")
+        if rows[name].nunique() == 1:
+            raise VimemError(f"{table}: the scores in {name} are all equal")
+    return rows.set_index("file").loc[files]
+
+
+def read_scores_of(files: Collection[str], table: Path) -> pd.Series:
+    """The score of each of `files` that has one, by its name in `files`."""
+    scores = read_labels(table).set_index("file")["score"]
+    matches = _match(files, scores.index, table)
+    if not matches:
+        raise VimemError(f"{table} has no score for {some(files)}; it names {some(scores.index)}")
+    if missing := [file for file in files if file not in matches]:
+        log.warning("Images without a score in %s (%d), left out: %s", table, len(missing), some(missing))
+    return pd.Series(matches).map(scores)
+
+
+def find_images(files: Collection[str], folder: Path, advice: str) -> list[Path]:
+    """The image below `folder` for each of `files`, whatever its suffix."""
+    check_folder(folder)
+    images = find_media(folder, IMAGE_SUFFIXES)
+    matches = _match(files, images, folder)
+    if missing := [file for file in files if file not in matches]:
+        raise VimemError(f"{folder} holds no image for {some(missing)}; {advice}")
+    return [images[matches[file]] for file in files]
+
+
+def check_page(folder: str | Path | None, analysis: str, tables: Iterable[str], inputs: list[Path]) -> Path | None:
+    """The page's path, once it is clear that it and the tables beside it can be written."""
+    if folder is None:
+        return None
+    page = Path(folder, f"{analysis}.html")
+    check_outputs([page, *(_table_path(page, name) for name in tables)], inputs)
+    return page
+
+
+def write_tables(page: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        write_table(table, _table_path(page, name))
+
+
+def _table_path(page: Path, name: str) -> Path:
+    return page.with_name(f"{page.stem}_{name}.csv")
+
+
+def _match(files: Iterable[str], names: Iterable[str], source: Path) -> dict[str, str]:
+    try:
+        return match_names(files, names)
+    except VimemError as error:
+        raise VimemError(f"{source}: {error}") from error
