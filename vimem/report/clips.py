@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from vimem.report.pictures import THUMBNAIL_PX, frames_uri, regions_uri, saliency_uri, thumbnail_uri
+from vimem.report.pictures import frames_uri, regions_uri, saliency_uri, thumbnail_uri
 from vimem.report.render import score_decimals, score_format, write_html
 from vimem.report.result import ClipResult, Failure, ModelNotes
 
@@ -51,7 +51,7 @@ def write_clip_report(path: Path, results: Iterable[ClipResult | Failure], count
         rivals=_rivals(np.array([row.score for row in rows]), notes.close_gap),
         failures=sorted(failures, key=lambda failure: failure.file),
         notes=notes,
-        ticks=MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(min(bounds, default=0), max(bounds, default=1)),
+        ticks=MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(min(bounds, default=0), max(bounds, default=1)),
         decimals=score_decimals(bounds),
         number=score_format(bounds),
     )
@@ -70,15 +70,15 @@ def _rivals(scores: np.ndarray, close_gap: float) -> list[str]:
 
 def _encode(result: ClipResult, share_bytes: float) -> Row:
     order = result.times_s.argsort()
-    thumbnail = thumbnail_uri(result.thumbnail, min(THUMBNAIL_PX, share_bytes / 3))
+    thumbnail = thumbnail_uri(result.thumbnail, share_bytes / 10)
     detail: dict[str, Any] = {
         "times": _seconds(result.times_s[order]),
         "scores": _scores(result.frame_scores[order]),
         "best": int(np.flatnonzero(order == result.frame_scores.argmax())[0]),
         "aspect": result.frames.shape[2] / result.frames.shape[1],
         "duration": float(result.segments["end_s"].max()),
-        "saliency": saliency_uri(result.saliency[order]),
-        "regions": None if result.regions is None else regions_uri(result.regions[order]),
+        "saliency": saliency_uri(result.saliency[order], share_bytes / 8),
+        "regions": None if result.regions is None else regions_uri(result.regions[order], share_bytes / 8),
         "timeline": _timeline(result) if len(result.segments) > 1 else None,
     }
     detail["frames"] = frames_uri(result.frames[order], share_bytes - len(thumbnail) - len(json.dumps(detail)))

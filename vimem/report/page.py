@@ -42,11 +42,11 @@ def lay_out(section: Section) -> dict[str, Any]:
     }
 
 
-def format_cell(value: Any) -> str:
+def format_cell(value: Any, decimals: int = 3) -> str:
     if pd.isna(value):
         return "\N{EN DASH}"
     if pd.api.types.is_float(value):
-        return f"{value:.2e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+        return f"{value:.2e}" if 0 < abs(value) < 0.5 * 10**-decimals else f"{value:.{decimals}f}"
     return str(value)
 
 

@@ -1,4 +1,4 @@
-"""Arrays to the small WebP pictures that a page carries inside it."""
+"""Arrays to the small WebP pictures that a page carries inside it, as data URIs."""
 
 import base64
 import io
@@ -8,45 +8,47 @@ import numpy as np
 from PIL import Image
 
 THUMBNAIL_PX = 256 * 144
-SMALLEST_FRAME_PX = 64 * 36
-MAP_PX = 48 * 27
+SALIENCY_PX = 48 * 27
+REGIONS_PX = 24 * 14
+SMALLEST_PX = 16 * 9
+BYTES_PER_PX = 0.14  # of a typical photograph, as base64 WebP at quality 50
 
 
-def thumbnail_uri(frame: np.ndarray, area_px: float = THUMBNAIL_PX) -> str:
-    return _sprite_uri(frame[None], area_px, quality=65)
+def thumbnail_uri(frame: np.ndarray, budget_bytes: float = math.inf) -> str:
+    return _column_uri(frame[None], min(THUMBNAIL_PX, budget_bytes / (2 * BYTES_PER_PX)), 65, budget_bytes)
 
 
 def frames_uri(frames: np.ndarray, budget_bytes: float) -> str:
-    """The frames in one column, as sharp as `budget_bytes` of text allow."""
-    count, height, width = frames.shape[:3]
-    roomy = budget_bytes > 0.3 * count * height * width
-    quality = 75 if roomy else 50
-    area_px = min(height * width, budget_bytes / count / 0.14)  # the bytes that a pixel of a busy photograph takes
-    while True:
-        uri = _sprite_uri(frames, max(area_px, SMALLEST_FRAME_PX), quality)
-        if len(uri) <= budget_bytes or area_px <= SMALLEST_FRAME_PX:
-            return uri
-        area_px *= 0.85 * budget_bytes / len(uri)
+    """The frames in one column, as sharp as the budget allows."""
+    affordable_px = budget_bytes / len(frames) / BYTES_PER_PX
+    quality = 75 if affordable_px > 2 * frames[0, ..., 0].size else 50
+    return _column_uri(frames, affordable_px, quality, budget_bytes)
 
 
-def saliency_uri(saliency: np.ndarray) -> str:
+def saliency_uri(saliency: np.ndarray, budget_bytes: float) -> str:
     """Grey maps in one column: white is each frame's peak, and the root keeps its lesser peaks in sight."""
-    peaks = saliency.max(axis=(1, 2), keepdims=True)
-    return _sprite_uri(np.uint8(np.rint(255 * np.sqrt(saliency / peaks))), MAP_PX, quality=80)
+    grey = 255 * np.sqrt(saliency / saliency.max(axis=(1, 2), keepdims=True))
+    return _column_uri(grey.round().astype(np.uint8), SALIENCY_PX, 80, budget_bytes)
 
 
-def regions_uri(regions: np.ndarray) -> str:
+def regions_uri(regions: np.ndarray, budget_bytes: float) -> str:
     """Grey maps in one column: 128 is no effect, and 1 or 255 the strongest in the whole clip."""
-    strongest = np.abs(regions).max() or 1.0
-    return _sprite_uri(np.uint8(np.rint(128 + 127 * regions / strongest)), MAP_PX / 4, quality=92)
+    grey = 128 + 127 * regions / (np.abs(regions).max() or 1)
+    return _column_uri(grey.round().astype(np.uint8), REGIONS_PX, 90, budget_bytes)
 
 
-def _sprite_uri(tiles: np.ndarray, area_px: float, quality: int) -> str:
-    """Stack (T, H, W[, 3]) uint8 tiles from top to bottom, each shrunk to `area_px` if it is larger."""
+def _column_uri(tiles: np.ndarray, area_px: float, quality: int, budget_bytes: float) -> str:
+    """Stack (T, H, W[, 3]) uint8 tiles from top to bottom, each shrunk to `area_px`, or further to meet the budget."""
     height, width = tiles.shape[1:3]
-    scale = min(1.0, math.sqrt(area_px / (height * width)))
+    area_px = min(max(area_px, SMALLEST_PX), height * width)
+    scale = math.sqrt(area_px / (height * width))
     width, height = math.ceil(width * scale), math.ceil(height * scale)
-    column = np.vstack([Image.fromarray(tile).resize((width, height), Image.Resampling.HAMMING) for tile in tiles])
+    column = Image.new("RGB", (width, height * len(tiles)))
+    for index, tile in enumerate(tiles):
+        column.paste(Image.fromarray(tile).resize((width, height), Image.Resampling.HAMMING), (0, height * index))
     webp = io.BytesIO()
-    Image.fromarray(column).save(webp, "WEBP", quality=quality, method=2)
-    return "data:image/webp;base64," + base64.b64encode(webp.getbuffer()).decode()
+    column.save(webp, "WEBP", quality=quality, method=2)
+    uri = "data:image/webp;base64," + base64.b64encode(webp.getbuffer()).decode()
+    if len(uri) > budget_bytes and area_px > SMALLEST_PX:
+        return _column_uri(tiles, 0.85 * area_px * budget_bytes / len(uri), quality, budget_bytes)
+    return uri

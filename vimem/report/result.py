@@ -14,7 +14,7 @@ ROUNDING_S = 1e-3  # windows that share less than this only touch
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClipResult:
-    """A clip's frames are its (up to) 10 sampled ones; a long video's are the best frame of each of its best windows."""
+    """A clip's frames are its (up to) 10 sampled ones; a long video's are the best of each of its best windows."""
 
     file: str
     score: float

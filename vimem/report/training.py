@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from vimem.report.page import Section, format_cell, lay_out
 from vimem.report.pictures import thumbnail_uri
-from vimem.report.render import score_format, write_html
+from vimem.report.render import score_decimals, score_format, write_html
 
 BLUE, ORANGE, GREY = "#3f87d4", "#dd7a33", "#8b919b"  # each reads on both light and dark paper
 MODELS = {"val": "This model", "val_bare": "This model, video alone", "ridge": "Ridge regression baseline"}
@@ -50,6 +50,7 @@ def write_training_report(
         misses=misses,
         features=lay_out(Section("Features", table=features)),
         cell=format_cell,
+        mse_decimals=score_decimals([predictions["label"].var(ddof=0)]),
         number=score_format(predictions["label"].dropna()),
     )
 
@@ -80,7 +81,7 @@ def _learning(curves: pd.DataFrame) -> Section:
         loss_axes.plot(fold["epoch"], fold["train_loss"], color=BLUE, **style)
         loss_axes.plot(fold["epoch"], fold["inner_loss"], color=ORANGE, **style)
         ranking_axes.plot(fold["epoch"], fold["inner_spearman"], color=ORANGE, **style)
-    loss_axes.legend(["Training", "Inner split"], frameon=False, fontsize=9, loc="upper right")
+    loss_axes.legend(["Training", "Inner split"], frameon=False, fontsize=9, ncols=2, loc=(0, 1))
     for axes in (loss_axes, ranking_axes):
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     text = (
@@ -105,6 +106,7 @@ def _contributions(contributions: dict[str, float]) -> Section:
     axes.set_xticks([])
     axes.spines["bottom"].set_visible(False)
     axes.margins(x=0.15, y=0.02)
+    figure.subplots_adjust(left=0.3)  # room for the names
     text = (
         "How far the held-out Spearman falls when one feature is withheld. "
         "Features that carry the same information cover for each other, so each of them shows little."

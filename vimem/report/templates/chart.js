@@ -35,7 +35,13 @@ function drawChart(clip) {
   const duration = Math.max(clip.duration, ...clip.times) || 1;
   const { ticks, y } = scoreAxis(timeline?.scores ?? clip.scores, (clip.high - clip.low) / 2);
   const x = (seconds) => (100 * seconds) / duration;
-  const at = (seconds, score) => [`${x(seconds)}%`, `${y(score)}%`];
+  const mark = (seconds, score, label) =>
+    shape(
+      "svg",
+      { class: "mark", x: `${x(seconds)}%`, y: `${y(score)}%` },
+      shape("circle", { r: 4 }),
+      shape("text", { y: -12 }, label),
+    );
   const level = (score, kind) => shape("line", { class: kind, x2: "100%", y1: `${y(score)}%`, y2: `${y(score)}%` });
   const stepS = CLOCK_STEPS_S.find((step) => duration / step <= 7);
 
@@ -48,14 +54,10 @@ function drawChart(clip) {
 
   const marks = timeline
     ? timeline.best.map((best, index) => {
-        const [left, top] = at((best.start_s + best.end_s) / 2, best.score);
-        const badge = shape("circle", { r: 8, cy: -11 });
-        return shape("svg", { class: "badge", x: left, y: top }, badge, shape("text", { y: -11 }, index + 1));
+        const crowded = timeline.best.slice(0, index).some((better) => Math.abs(x(better.start_s - best.start_s)) < 4);
+        return mark((best.start_s + best.end_s) / 2, best.score, crowded ? "" : index + 1);
       })
-    : clip.times.map((seconds, index) => {
-        const [cx, cy] = at(seconds, clip.scores[index]);
-        return shape("circle", { class: "point", cx, cy, r: 3.5 });
-      });
+    : clip.times.map((seconds, index) => mark(seconds, clip.scores[index], ""));
 
   const cursor = shape("line", { class: "cursor", y2: "100%" });
   const chart = shape(

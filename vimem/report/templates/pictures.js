@@ -1,7 +1,7 @@
 // A clip's frames and its two maps each come as one column of tiles. The maps are grey, and are coloured here.
 
 const TINTS = {
-  saliency: (grey) => [10, 12, 34, 215 * Math.max(0, 1 - grey / 190)],
+  saliency: (grey) => (grey > 140 ? [255, 232, 40, 1.4 * (grey - 140)] : [10, 12, 34, 1.4 * (140 - grey)]),
   regions: (grey) => [...(grey > 128 ? [255, 122, 26] : [30, 136, 255]), Math.min(215, 2.1 * Math.abs(grey - 128))],
 };
 

@@ -1,6 +1,5 @@
 // Sort, filter and walk the list of clips.
 
-const ranked = [...list.children];
 const names = new Map(ranked.map((item) => [item, item.querySelector(".name").textContent]));
 const collator = new Intl.Collator(undefined, { numeric: true }); // take2 before take10
 const byName = () => [...ranked].sort((one, other) => collator.compare(names.get(one), names.get(other)));
@@ -14,14 +13,14 @@ const ORDERS = {
   nameReversed: () => byName().reverse(),
 };
 
-byId("sort").onchange = (event) => list.append(...ORDERS[event.target.value]());
+function arrange() {
+  const wanted = folded(byId("filter").value.trim());
+  const shown = ORDERS[byId("sort").value]().filter((item) => folded(names.get(item)).includes(wanted));
+  list.replaceChildren(...shown);
+  byId("shown").textContent = wanted ? `Showing ${count(shown)} of ${count(ranked)}` : hint;
+}
 
-byId("filter").oninput = (event) => {
-  const wanted = folded(event.target.value.trim());
-  for (const item of ranked) item.hidden = !folded(names.get(item)).includes(wanted);
-  const shown = ranked.filter((item) => !item.hidden).length;
-  byId("shown").textContent = wanted ? `Showing ${shown.toLocaleString("en")} of ${ranked.length.toLocaleString("en")}` : hint;
-};
+byId("sort").onchange = byId("filter").oninput = arrange;
 
 list.onclick = (event) => {
   if (event.target.closest("button")) openClip(event.target.closest("li"));

@@ -2,8 +2,10 @@
 
 const byId = (id) => document.getElementById(id);
 const [list, viewer] = [byId("clips"), byId("viewer")];
+const ranked = [...list.children];
+const count = (items) => items.length.toLocaleString("en");
 const number = (score) => score.toFixed(list.dataset.decimals);
-let opened; // { item, index, selectFrame }
+let opened; // the clip's list item, its selected frame's index, and the function that selects another
 
 function openClip(item) {
   const clip = JSON.parse(item.querySelector("script").textContent);
@@ -18,7 +20,7 @@ function openClip(item) {
 
 function describe(item, clip) {
   const text = (selector) => item.querySelector(selector)?.textContent ?? "";
-  byId("place").textContent = `Rank ${item.dataset.rank} of ${list.children.length.toLocaleString("en")}`;
+  byId("place").textContent = `Rank ${item.dataset.rank} of ${count(ranked)}`;
   byId("title").textContent = text(".name");
   byId("caption").textContent = text(".caption");
   byId("verdict").replaceChildren(
@@ -27,14 +29,14 @@ function describe(item, clip) {
     element("p", "", text(".rivals")),
   );
   byId("chart-note").textContent = clip.timeline
-    ? "The score of each window. The video's score is their mean, the dashed line. Below are the best moments."
+    ? "The score of each window. The video's score is their mean, the dashed line."
     : "The score of each sampled frame.";
   byId("previous").ariaDisabled = !neighbour(item, -1);
   byId("next").ariaDisabled = !neighbour(item, 1);
   byId("with-regions").hidden = !clip.regions;
   byId("without-regions").hidden = Boolean(clip.regions);
-  byId("over-time").hidden = clip.times.length === 1 && !clip.timeline;
-  byId("best").hidden = !clip.timeline;
+  byId("over-time").hidden = byId("moment").hidden = clip.times.length === 1 && !clip.timeline;
+  for (const part of viewer.querySelectorAll(".long-only")) part.hidden = !clip.timeline;
   viewer.style.setProperty("--aspect", clip.aspect);
 }
 
@@ -59,8 +61,8 @@ function showFrames(clip) {
     });
     if (frames.includes(document.activeElement)) frames[index].focus();
     byId("stage").replaceChildren(picture(index));
-    const moment = `Frame at ${when(clip.times[index])} scores ${number(clip.scores[index])}`;
-    byId("moment").textContent = frames.length === 1 ? "" : moment + (index === clip.best ? ", the best for a thumbnail" : "");
+    const kind = index === clip.best ? "The best frame" : "This frame";
+    byId("moment").textContent = `${kind}, at ${when(clip.times[index])}, scores ${number(clip.scores[index])}`;
     moveCursor(clip.times[index]);
   }
 
@@ -81,8 +83,7 @@ function showFrames(clip) {
 
 // The clip before (-1) or after (1) this one in the list, as it is now sorted and filtered.
 function neighbour(item, step) {
-  const shown = [...list.children].filter((other) => !other.hidden);
-  return shown[shown.indexOf(item) + step];
+  return step < 0 ? item.previousElementSibling : item.nextElementSibling;
 }
 
 function stepClip(step) {
