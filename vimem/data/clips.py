@@ -1,8 +1,11 @@
 """A data set on disk as one table of clips."""
 
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
+from os.path import abspath
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,7 @@ from vimem.data.captions import captions_for, read_captions
 from vimem.data.labels import Task, check_names, read_labels
 from vimem.data.matching import match_names, some
 from vimem.data.official import find_official, official_ids
-from vimem.data.tables import FILE, MEDIA_SUFFIXES, clip_name, read_table
+from vimem.data.tables import FILE, MEDIA_SUFFIXES, clip_id, clip_name, read_table
 from vimem.errors import VimemError
 from vimem.video.frames import VIDEO_SUFFIXES
 
@@ -55,9 +58,9 @@ def read_csv(root: Path) -> ClipTable:
         labels = found
     rows, folder = read_labels(labels), labels.parent
     clips = layout.find_media(folder, MEDIA_SUFFIXES)
-    listed = set(clips.values())
+    listed = set(map(abspath, clips.values()))
     for name in rows["file"]:  # a label may also point outside the folder, or at a file with an unusual suffix
-        if (path := folder / clip_name(name)) not in listed and path.is_file():
+        if abspath(path := folder / clip_name(name)) not in listed and path.is_file():  # noqa: PTH100
             clips[name] = path
     if not clips:
         raise VimemError(f"{folder} holds none of the videos or images that {labels.name} names: {some(rows['file'])}")
@@ -77,6 +80,8 @@ def read_mediaeval(root: Path, task: Task, labels: Path | None = None, captions:
     rows, left_out = _join(rows, videos or _official_clips(official), labels)
     if captions:
         rows["captions"] = captions_for(list(rows["file"]), read_captions(captions))
+    elif not any(rows["captions"]):
+        log.info("Found no captions in %s", folder)
     return _checked(ClipTable(rows, official, layout.is_generated(folder), str(labels), left_out))
 
 
@@ -89,9 +94,9 @@ def read_test_set(root: Path) -> ClipTable:
     if template := layout.find_template(folder):
         listed = read_table(template, [FILE])["file"]
         check_names(template, listed)
-        names = [f"video{name}.webm" if name.isdigit() else name for name in listed]
+        names = list(map(_run_file_name, listed))
     elif clips:
-        names = sorted(name.rpartition("/")[2] for name in clips)
+        names = sorted(map(_run_file_name, clips))
     else:
         raise VimemError(f"{folder} holds no test set: no videos, no official features and no template")
     rows = pd.DataFrame({"file": names, "score": np.nan, "responses": np.nan, "short_term": np.nan, "group": ""})
@@ -101,10 +106,16 @@ def read_test_set(root: Path) -> ClipTable:
     return ClipTable(rows, official, layout.is_generated(folder), str(folder), left_out)
 
 
+def _run_file_name(name: str) -> str:
+    name = name.rpartition("/")[2]
+    number = re.fullmatch(r"(?:video)?([0-9]+)", clip_id(name))
+    return f"video{number[1]}.webm" if number else name
+
+
 def _dev_set(root: Path, labels: Path) -> tuple[Path, dict[str, Path], dict[str, Path]]:
     """The nearest folder around the labels that has videos or official features, and those."""
-    around = [folder for folder in labels.parents if folder.is_relative_to(root)]
-    for folder in around or [*sorted(root.glob("[Dd]ev*/")), root]:
+    around = takewhile(lambda folder: Path(abspath(root)) in Path(abspath(folder)).parents, labels.parents)  # noqa: PTH100
+    for folder in [*around, *sorted(root.glob("[Dd]ev*[Ss]et/")), root]:
         videos, official = layout.find_media(folder, VIDEO_SUFFIXES, with_test=False), find_official(folder)
         if videos or official:
             return folder, videos, official
@@ -118,8 +129,7 @@ def _official_clips(official: Mapping[str, Path]) -> dict[str, None]:
 
 def _join(rows: pd.DataFrame, clips: Mapping[str, Path | None], source: Path) -> tuple[pd.DataFrame, dict[str, str]]:
     """Give each row its clip's path, and name the rows and clips that have no partner."""
-    if not clips:
-        return rows.assign(path=None).reset_index(drop=True), {}
+    clips = clips or dict.fromkeys(rows["file"])  # a set of captions alone
     try:
         matches = match_names(rows["file"], clips)
     except VimemError as error:

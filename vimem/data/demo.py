@@ -18,7 +18,7 @@ from vimem.errors import VimemError
 
 log = logging.getLogger(__name__)
 
-VERSION = 1  # raise it with any change to the clips, so that old copies are replaced
+VERSION = 2  # raise it with any change to the clips, so that old copies are replaced
 FPS, FRAMES = 24, 168
 HEIGHT, WIDTH = 96, 160
 VECTOR_LENGTH = 16
@@ -54,7 +54,7 @@ def write_demo(folder: Path, count: int = 160, seed: int = 0) -> Path:
     return folder
 
 
-def write_webm(path: Path, frames: Iterable[np.ndarray]) -> None:
+def _write_webm(path: Path, frames: Iterable[np.ndarray]) -> None:
     """Encode (HEIGHT, WIDTH, 3) uint8 RGB frames as VP8."""
     options = {
         "deadline": "realtime",
@@ -65,7 +65,7 @@ def write_webm(path: Path, frames: Iterable[np.ndarray]) -> None:
         stream.height, stream.width, stream.bit_rate = HEIGHT, WIDTH, 150_000
         stream.codec_context.thread_count = 1
         for frame in frames:
-            planes = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)
+            planes: np.ndarray = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         container.mux(stream.encode())
 
@@ -83,7 +83,7 @@ def _write_set(folder: Path, count: int, rng: np.random.Generator) -> None:
     offsets, warmths = (rng.permutation(np.linspace(0, 1, count)) for _ in range(2))
     subjects = rng.permutation(np.arange(count) % len(_SUBJECTS))
     for name, offset, warmth in zip(tqdm(names, unit="clip", disable=None, leave=False), offsets, warmths, strict=True):
-        write_webm(dev_set / "sources" / name, _frames(offset, warmth, rng))
+        _write_webm(dev_set / "sources" / name, _frames(offset, warmth, rng))
 
     settings = list(product(_ADJECTIVES, ("near", "by", "at"), _PLACES))
     captions = [
@@ -99,13 +99,12 @@ def _write_set(folder: Path, count: int, rng: np.random.Generator) -> None:
     planted.round(4).to_csv(folder / "planted.csv")
     signal = planted.mean(axis=1)
     labels = {
-        "short-term_memorability": 0.6 + 0.4 * signal + rng.normal(0, 0.01, count),
+        "short-term_memorability": 0.55 + 0.4 * signal + rng.normal(0, 0.01, count),
         "nb_short-term_annotations": 36,
-        "long-term_memorability": 0.45 + 0.5 * signal + rng.normal(0, 0.05, count),
+        "long-term_memorability": 0.4 + 0.5 * signal + rng.normal(0, 0.05, count),
         "nb_long-term_annotations": 13,
     }
     table = pd.DataFrame(labels).rename_axis("video")
-    table[["short-term_memorability", "long-term_memorability"]] = table.filter(like="memorability").clip(0, 1)
     table.round(4).to_csv(
         dev_set / "ground-truth/ground-truth_dev-set.csv", encoding="utf-8-sig", lineterminator="\r\n"
     )

@@ -101,7 +101,7 @@ OFFICIAL_LENGTHS = {
 
 def feature_of(folder: Path) -> str | None:
     """The feature that a folder of this name holds."""
-    key = re.sub(r"[\W_]", "", folder.name.lower())
+    key = re.sub(r"[\W_]", "", folder.name.lower()).removesuffix("test")
     return next((name for name, form in _FORMATS.items() if re.fullmatch(form.folder, key)), None)
 
 

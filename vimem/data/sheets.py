@@ -16,6 +16,8 @@ from vimem.errors import VimemError
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 1_000_000
+MAX_CELLS = 20_000_000
+MAX_LINE_CHARACTERS = 100_000
 
 WORKBOOK_SUFFIXES = frozenset({".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"})
 RECORD_SUFFIXES = frozenset({".json", ".parquet"})
@@ -24,6 +26,7 @@ TABLE_SUFFIXES = WORKBOOK_SUFFIXES | RECORD_SUFFIXES | {".csv", ".tsv", ".txt"}
 # Text that a spreadsheet would run, behind any apostrophes. vimem adds one apostrophe, and takes it off again.
 FORMULA = re.compile(r"['\s]*[-=+@]")
 LIST_SEPARATOR = "\x1f"  # between the items of a JSON list that fills one cell
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 Row = tuple[int, list[str]]  # the line number, and the cells
 
@@ -53,34 +56,39 @@ def read_sheets(path: Path) -> list[Iterator[Row]]:
     except (ValueError, OSError, RecursionError, zipfile.BadZipFile, python_calamine.CalamineError) as error:
         raise VimemError(f"{path} is not a readable {suffix} file: {error}") from error
     _check_size(path, rows=max(text.count("\n"), text.count("\r")) - 1)
-    return [_text_rows(path, text, separator) for separator in "\t;,|"]
+    # The empty line at the end comes back as an empty row, unless an open quotation mark swallows it.
+    lines = [*io.StringIO(text, newline=None), "\n"]
+    if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
+        raise VimemError(f"{place(path, lines.index(longest) + 1)} is longer than {MAX_LINE_CHARACTERS:,} characters")
+    return [_text_rows(path, lines, separator) for separator in "\t;,|"]
 
 
-def _check_size(path: Path, size_bytes: int = 0, rows: int = 0) -> None:
-    if size_bytes > MAX_BYTES or rows > MAX_ROWS:
-        raise VimemError(f"{path} is too large: a table may hold {MAX_BYTES >> 20} MiB and {MAX_ROWS:,} rows")
+def _check_size(path: Path, size_bytes: int = 0, rows: int = 0, columns: int = 0) -> None:
+    if size_bytes > MAX_BYTES or rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        raise VimemError(
+            f"{path} is too large: a table may hold {MAX_BYTES >> 20} MiB, {MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
+        )
 
 
 def _decode(path: Path, data: bytes) -> str:
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10
-    ).best()
+    # Names and numbers are too unlike prose for the library's own ranking, which takes some UTF-8 for Windows-1252.
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise VimemError(f"{path} is not text; save the table as CSV in UTF-8, or as an .xlsx workbook")
     return str(text)
 
 
-def _text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
-    # The empty line added here comes back as an empty row, unless an open quotation mark swallows it.
-    reader = csv.reader(io.StringIO(text + "\n\n", newline=None), delimiter=separator, skipinitialspace=True)
+def _text_rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line, last = 1, (1, list[str]())
     try:
         for cells in reader:
             last = line, [_unguard(cell.strip()) for cell in cells]
             yield last
             line = reader.line_num + 1
-    except csv.Error as error:
-        raise VimemError(f"{place(path, line)}: a cell is too long, or a quotation mark is never closed") from error
+    except csv.Error as error:  # a cell of many lines has outgrown the csv module's limit
+        raise VimemError(f"{place(path, line)}: a quotation mark is never closed") from error
     if last[1]:
         raise VimemError(f"{place(path, last[0])}: a quotation mark is never closed")
 
@@ -94,7 +102,10 @@ def _workbook_sheets(path: Path, data: bytes) -> list[Iterator[Row]]:
         _check_size(path, size_bytes=sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()))
     book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     visible = [sheet for sheet in book.sheets_metadata if sheet.visible == python_calamine.SheetVisibleEnum.Visible]
-    grids = [book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False) for sheet in visible]
+    sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in visible]
+    for sheet in sheets:
+        _check_size(path, rows=sheet.total_height, columns=sheet.total_width + 1)
+    grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
     return [((line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(grid, 1)) for grid in grids]
 
 
@@ -103,15 +114,15 @@ def _parquet_records(path: Path, data: bytes) -> list[dict]:
 
     file = ParquetFile(io.BytesIO(data))
     size_bytes = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-    _check_size(path, size_bytes, file.metadata.num_rows)
+    _check_size(path, size_bytes, file.metadata.num_rows, file.metadata.num_columns)
     return file.read().to_pylist()
 
 
 def _record_rows(path: Path, records: object) -> Iterator[Row]:
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise VimemError(f'{path} is not a list of objects, such as [{{"file": "clip.mp4", "score": 0.8}}]')
-    _check_size(path, rows=len(records))
     header = list({key: None for record in records for key in record})
+    _check_size(path, rows=len(records), columns=len(header))
     yield 0, header
     for number, record in enumerate(records, 1):
         yield number, [_cell_text(record.get(key)) for key in header]
@@ -122,4 +133,4 @@ def _cell_text(cell: object) -> str:
         return LIST_SEPARATOR.join(map(_cell_text, cell))
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))  # a spreadsheet holds the id 7494 as 7494.0
-    return "" if pd.isna(cell) else str(cell).strip()
+    return "" if pd.isna(cell) else str(cell).strip().encode(errors="replace").decode()

@@ -114,7 +114,7 @@ def _find_header(
 
     if not any(heads):
         raise VimemError(f"{path} is empty")
-    if header_optional and columns[0] not in nearest:
+    if header_optional and nearest.get(columns[0]) != [0]:
         full_rows = [sum(len(cells) >= len(required) for _, cells in head) for head in heads]
         if any(full_rows):
             best = full_rows.index(max(full_rows))

@@ -25,7 +25,8 @@ def check_table_suffix(path: Path) -> None:
 def write_table(table: pd.DataFrame, path: Path | None) -> None:
     """Write in the format that the suffix names, or with no path as CSV on standard output."""
     if path is None:
-        sys.stdout.write(csv_text(table))
+        sys.stdout.flush()
+        sys.stdout.buffer.write(csv_text(table).encode())  # UTF-8 like the file, whatever the locale
         return
     check_table_suffix(path)
     with whole_file(path) as draft:

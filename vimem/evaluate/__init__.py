@@ -1,0 +1,1 @@
+"""Score predictions against labels, and collect runs into tables."""
