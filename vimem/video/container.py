@@ -1,6 +1,6 @@
 """Open a video file safely, pick its stream, and learn from its packets when each frame is shown."""
 
-import os
+import struct
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,13 +15,15 @@ from av.stream import Disposition
 from vimem.errors import ClipError
 from vimem.video.picture import working_size
 from vimem.video.timeline import DEFAULT_FRAME_S, Timeline
+from vimem.video.truncation import bytes_at, ends_early
 
 MAX_FRAME_PIXELS = 40_000_000  # 8K is 33 million
-TOO_LARGE = f"too large: the limit for a frame of video is {MAX_FRAME_PIXELS // 10**6} million pixels"
+_TOO_LARGE = f"too large: the limit for a frame of video is {MAX_FRAME_PIXELS // 10**6} million pixels"
 
 # None of these follows a reference to another file, as playlists, concat scripts and image patterns do.
 _VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,apng,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
 _SOUND_FORMATS = "mp3,wav,flac,aac"  # opened only to say that they hold no video
+_VP8_KEYFRAME = b"\x9d\x01\x2a"
 _CLOCK_JUMP_S = 10.0  # as in ffmpeg: in a broadcast stream, a longer step is a new clock and not a pause
 
 
@@ -36,7 +38,7 @@ class Video:
     ranks: np.ndarray  # (packets,) each one's index in the timeline, or -1 if it shows no frame
     starts: np.ndarray  # (packets,) the keyframe packet from which each one can be decoded
     timed: bool  # False if only decoding every frame reveals their order
-    plain_vp8: bool
+    plain_vp8: bool  # WebM with a complete header and one stream of VP8, of one size, with no hidden frames
 
 
 @contextmanager
@@ -60,11 +62,11 @@ def scan(path: Path, on_progress: Callable[[], None]) -> Video:
         try:
             with opened(path) as container:
                 if any("exceeds specified max pixel count" in text for _, _, text in complaints):
-                    raise ClipError(TOO_LARGE)
+                    raise ClipError(_TOO_LARGE)
                 return _scan(path, container, complaints, on_progress)
         except av.FFmpegError as error:
             said = " ".join(text for _, _, text in complaints)
-            if "moov atom not found" in said and b"ftyp" in _bytes_at(path, 0, 12):
+            if "moov atom not found" in said and b"ftyp" in bytes_at(path, 0, 12):
                 raise ClipError("the file is cut short or damaged: its index is missing") from error
             if "not on whitelist" in said:
                 raise ClipError("not a video or an image in a format that is read") from error
@@ -90,23 +92,23 @@ def _scan(
 ) -> Video:
     stream = _pick_stream(container)
     codec, form = stream.codec_context, container.format.name
-    if codec.width * codec.height > MAX_FRAME_PIXELS:
-        raise ClipError(TOO_LARGE)
-
-    table, vp8_sizes, partial = array("d"), set(), False
+    sizes: set[tuple[int, ...]] = {(codec.width, codec.height)}
+    table, partial = array("d"), False
     for packet in packets(container, stream.index):
         on_progress()
         hidden, partial = packet.is_discard, packet.is_corrupt
         if codec.name == "vp8":
-            header = bytes(memoryview(packet)[:10])  # RFC 6386, section 9.1
+            header = memoryview(packet)  # RFC 6386, section 9.1
             hidden |= not header[0] & 0x10
-            if not header[0] & 1:
-                vp8_sizes.add(header[6:])
+            if header[3:6] == _VP8_KEYFRAME and len(header) >= 10 and not header[0] & 1:
+                sizes.add(tuple(side & 0x3FFF for side in struct.unpack_from("<HH", header, 6)))
         pts, dts = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
         table.extend((pts, dts, packet.duration or 0, packet.is_keyframe, hidden))
 
+    if any(width * height > MAX_FRAME_PIXELS for width, height in sizes):
+        raise ClipError(_TOO_LARGE)
     demuxer_said = [text for _, source, text in complaints if source == form == "matroska,webm"]
-    if partial or _ends_early(path, form, stream) or any("prematurely" in text for text in demuxer_said):
+    if partial or ends_early(path, stream) or any("prematurely" in text for text in demuxer_said):
         raise ClipError("the file is cut short")
     if any(" pos" in text or "Element at" in text for text in demuxer_said):
         raise ClipError("the file is damaged: part of it cannot be parsed")
@@ -116,7 +118,7 @@ def _scan(
     columns = np.frombuffer(table).reshape(-1, 5).T
     pts_s, dts_s, durations_s = columns[:3] * float(stream.time_base or 0)
     keys, hiddens = columns[3:] > 0
-    if container.format.flags & av.format.Flags.ts_discont.value:
+    if av.format.Flags.ts_discont in av.format.Flags(container.format.flags):
         pts_s = pts_s + _clock_corrections_s(dts_s)
     # AVI stores no display times, so where frames are reordered the demuxer's guesses can be wrong.
     stamped = 2 * len(np.unique(pts_s[np.isfinite(pts_s)])) >= len(pts_s)
@@ -129,8 +131,9 @@ def _scan(
     timeline, ranks, starts = _order(pts_s, durations_s, keys, hiddens)
 
     plain_vp8 = (
-        form == "matroska,webm"
-        and len(vp8_sizes) == 1
+        (form, codec.name) == ("matroska,webm", "vp8")
+        and bool(container.duration and stream.average_rate)
+        and len(sizes) == 1
         and len(container.streams.video) == 1
         and timed
         and np.array_equal(ranks, np.arange(len(ranks)))
@@ -142,10 +145,11 @@ def _scan(
 def _pick_stream(container: InputContainer) -> av.VideoStream:
     """As the ffmpeg command does: the largest, with a lead of 5 million pixels for one marked as the default."""
 
-    def merit(stream: av.VideoStream) -> int:
+    def merit(stream: av.VideoStream) -> tuple[bool, int]:
         if stream.codec_context is None:
-            return -1
-        return stream.width * stream.height + 5_000_000 * bool(stream.disposition & Disposition.default)
+            return False, -1
+        moves = stream.frames != 1  # a single frame beside a video is its poster
+        return moves, stream.width * stream.height + 5_000_000 * bool(stream.disposition & Disposition.default)
 
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams:
@@ -154,29 +158,6 @@ def _pick_stream(container: InputContainer) -> av.VideoStream:
     if stream.codec_context is None:
         raise ClipError("its video is in a codec that FFmpeg cannot decode")
     return stream
-
-
-def _ends_early(path: Path, form: str, stream: av.VideoStream) -> bool:
-    """Whether the file stops before its own structure does."""
-    size = path.stat().st_size
-    if form.startswith("mov"):
-        return any(entry.pos + entry.size > size for entry in stream.index_entries)
-    if form == "avi":  # a chain of RIFF chunks; a writer that could not seek back leaves their sizes all ones
-        end = 0
-        while (header := _bytes_at(path, end, 8)).startswith(b"RIFF") and header[4:] != b"\xff" * 4:
-            end += 8 + int.from_bytes(header[4:], "little")
-        return end > size
-    if form == "mpegts":
-        return all(size % packet_bytes for packet_bytes in (188, 192, 204))
-    if form == "gif":
-        return b"\x00;" not in _bytes_at(path, max(0, size - 64), 64)
-    return False
-
-
-def _bytes_at(path: Path, offset: int, count: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(offset, os.SEEK_SET)
-        return file.read(count)
 
 
 def _clock_corrections_s(dts_s: np.ndarray) -> np.ndarray:

@@ -7,11 +7,12 @@ from contextlib import suppress
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from vimem.errors import ClipError
 from vimem.video.container import MAX_FRAME_PIXELS, Video, opened, packets
-from vimem.video.display import Display
+from vimem.video.display import show
 
 MAX_DECORD_BYTES = 50_000_000  # decord is handed the file's bytes, never its name
 MAX_HELD_FRAMES = 2  # packets in a row that may give no frame, as a second field does
@@ -23,8 +24,10 @@ def decode(video: Video, wanted: np.ndarray, threads: int, on_progress: Callable
 
 
 def suits_decord(video: Video) -> bool:
+    """MediaEval's kind of file. decord is wrong about too many others, and cannot skip safely through a long one."""
     return (
         video.plain_vp8
+        and len(video.timeline.windows()) == 1
         and video.path.stat().st_size <= MAX_DECORD_BYTES
         and importlib.util.find_spec("decord") is not None
     )
@@ -36,29 +39,32 @@ def with_decord(
     import decord
 
     width, height = video.size
+    # A skip that would reach a keyframe becomes a seek, which can land elsewhere. So the frame before one is read.
+    stops = np.union1d(wanted, video.starts[(video.starts > 0) & (video.starts <= wanted[-1])] - 1)
     position = 0
     try:
         with video.path.open("rb") as file:
             reader = decord.VideoReader(file, width=width, height=height, num_threads=threads, fault_tol=0)
-        for index in wanted.tolist():
-            if index > position:
-                reader.skip_frames(index - position)
-            position = index + 1
+        for stop in stops.tolist():
+            if stop > position:
+                reader.skip_frames(stop - position)
+            frame, position = reader.next(), stop + 1
             on_progress()
-            yield Image.fromarray(reader.next().asnumpy())
+            if stop in wanted:
+                yield Image.fromarray(frame.asnumpy())
     except (decord.DECORDError, decord.DECORDLimitReachedError, RuntimeError, StopIteration) as error:
         raise _damaged(video, position) from error
 
 
 def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]) -> Iterator[Image.Image]:
-    display, waiting = Display(video.size), deque(wanted.tolist())
+    scaler, waiting = VideoReformatter(), deque(wanted.tolist())
     if video.timed:
         with suppress(av.FFmpegError):
             for rank, frame in _frames(video, wanted, threads, on_progress):
                 if frame.is_corrupt or rank > waiting[0]:
                     break
                 if rank == waiting[0]:
-                    yield display.show(frame)
+                    yield show(frame, video.size, scaler)
                     waiting.popleft()
                     if not waiting:
                         return
@@ -71,7 +77,7 @@ def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Calla
             while waiting and waiting[0] < rank:
                 if waiting.popleft() - held_rank > MAX_HELD_FRAMES:
                     raise _damaged(video, held_rank + 1)
-                yield display.show(held or frame)
+                yield show(held or frame, video.size, scaler)
             if not waiting:
                 return
             if frame.is_corrupt:
@@ -80,7 +86,7 @@ def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Calla
         for index in waiting:
             if held is None or index - held_rank > MAX_HELD_FRAMES:
                 raise _damaged(video, held_rank + 1)
-            yield display.show(held)
+            yield show(held, video.size, scaler)
     except av.FFmpegError as error:
         raise _damaged(video, held_rank + 1) from error
 
@@ -91,7 +97,7 @@ def _frames(
     """Frames in the order shown, with their timeline indices: at least the `wanted` ones, or all for None."""
     is_wanted = np.ones(len(video.ranks), bool) if wanted is None else np.isin(video.ranks, wanted)
     needed = np.zeros(len(video.ranks) + 1, bool)
-    for number in np.flatnonzero(is_wanted):
+    for number in np.flatnonzero(is_wanted).tolist():
         needed[video.starts[number] : number + 1] = True
 
     with opened(video.path) as container:
@@ -120,4 +126,6 @@ def _frames(
 
 def _damaged(video: Video, index: int) -> ClipError:
     times_s = video.timeline.times_s
-    return ClipError(f"the video is damaged: decoding fails after {times_s[min(index, len(times_s) - 1)]:.1f} s")
+    return ClipError(
+        f"the video is damaged or cut short: decoding fails after {times_s[min(index, len(times_s) - 1)]:.1f} s"
+    )

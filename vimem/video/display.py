@@ -1,7 +1,5 @@
 """A decoded frame to the picture that a player shows, at the working size."""
 
-from fractions import Fraction
-
 import av
 import numpy as np
 from av.video.reformatter import ColorTrc, VideoReformatter
@@ -21,47 +19,38 @@ _TURNS = {
 }
 
 
-class Display:
-    """Keeps one video's scalers, which cost more to set up than to run."""
+_REFERENCE_WHITE_NITS = 203  # ITU-R BT.2408
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
+)
 
-    def __init__(self, size: tuple[int, int]) -> None:
-        self._size = size
-        self._scaler = VideoReformatter()
-        self._tone_mapper: av.filter.Graph | None = None
 
-    def show(self, frame: av.VideoFrame) -> Image.Image:
-        if frame.color_trc == ColorTrc.SMPTE2084:
-            picture = Image.fromarray(self._tone_map(frame).to_ndarray())
-        elif frame.format.has_palette or any(component.is_alpha for component in frame.format.components):
-            picture = resize(over_black(self._convert(frame, "rgba")), self._size)
-        elif frame.interlaced_frame:
-            # The scaler would shrink each field on its own and keep the combing. Halving the height blends them.
-            picture = resize(self._convert(frame, "rgb24").reduce((1, 2)), self._size)
-        else:
-            picture = self._convert(frame, "rgb24", *self._size)
-        return _upright(picture, frame)
+def show(frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter) -> Image.Image:
+    """`size` is the (width, height) before any rotation. One scaler serves a whole video, as it is slow to set up."""
 
-    def _convert(
-        self, frame: av.VideoFrame, layout: str, width: int | None = None, height: int | None = None
-    ) -> Image.Image:
-        converted = self._scaler.reformat(frame, width, height, layout, interpolation="BICUBIC", threads=1)
-        return Image.fromarray(converted.to_ndarray())
+    def convert(layout: str, width: int | None = None, height: int | None = None) -> np.ndarray:
+        return scaler.reformat(frame, width, height, layout, interpolation="BICUBIC", threads=1).to_ndarray()
 
-    def _tone_map(self, frame: av.VideoFrame) -> av.VideoFrame:
-        if self._tone_mapper is None:
-            graph = self._tone_mapper = av.filter.Graph()
-            graph.threads = 1
-            width, height = self._size
-            graph.link_nodes(
-                graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)),
-                graph.add("scale", f"{width}:{height}"),  # first, as mapping the tones costs far more per pixel
-                graph.add("format", "yuv444p16le"),
-                graph.add("scale", "out_transfer=bt709:out_primaries=bt709:intent=perceptual"),
-                graph.add("format", "rgb24"),
-                graph.add("buffersink"),
-            ).configure()
-        self._tone_mapper.vpush(frame)
-        return self._tone_mapper.vpull()
+    if frame.color_trc == ColorTrc.SMPTE2084:
+        picture = Image.fromarray(_tone_map(convert("rgb48le", *size)))
+    elif frame.format.has_palette or any(component.is_alpha for component in frame.format.components):
+        picture = resize(over_black(Image.fromarray(convert("rgba"))), size)
+    elif frame.interlaced_frame:
+        # The scaler would shrink each field on its own and keep the combing. Halving the height blends them.
+        picture = resize(Image.fromarray(convert("rgb24")).reduce((1, 2)), size)
+    else:
+        picture = Image.fromarray(convert("rgb24", *size))
+    return _upright(picture, frame)
+
+
+def _tone_map(pq: np.ndarray) -> np.ndarray:
+    """(H, W, 3) uint16 HDR10 to uint8 BT.709. FFmpeg's scaler can do this, but takes seconds to set up for it."""
+    power = (pq / np.float32(65535)) ** (32 / 2523)  # the PQ curve of SMPTE ST 2084
+    nits = 10_000 * (np.maximum(power - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
+    light = np.maximum(nits / _REFERENCE_WHITE_NITS @ _BT2020_TO_BT709.T, 0)
+    # Up to half of white nothing changes. Above it the brightest channel bends smoothly toward 1, keeping the hue.
+    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], 0.5))[..., None]
+    return (255 * (light * ((1 - 0.25 / peak) / peak)) ** (1 / 2.4) + 0.5).astype(np.uint8)
 
 
 def _upright(picture: Image.Image, frame: av.VideoFrame) -> Image.Image:

@@ -12,6 +12,7 @@ WORKING_PIXELS = 640 * 360
 
 FLAT_RANGE = 6  # levels of 255 that a flat colour may span, once its noise is averaged
 BAR_MEAN, BAR_PEAK = 6, 40  # the brightest that a line of a bar may be; codecs ring beside an edge
+OFF_CENTRE_LINES = 6  # how much two bars may differ
 EDGE_LINES = 3  # how soon after a bar the picture must begin
 EDGE_LIT = 12  # brighter than this is picture
 EDGE_SHARE = 0.4  # of an edge's length that must be picture
@@ -62,17 +63,17 @@ def _bars(luma: np.ndarray) -> tuple[int, int] | None:
     before, after = int(lit.argmax()), int(lit[::-1].argmax())
     if not before or not after:
         return 0, 0
-    edged = [
-        depth
+    # Bars are centred, so black that goes deeper on one side belongs to the picture, as a night sky does.
+    deepest = min(before, after) + OFF_CENTRE_LINES
+    edges = (
+        lines[:, depth : depth + EDGE_LINES]
         for depth, lines in ((before, luma), (after, luma[:, ::-1]))
-        if (lines[:, depth : depth + EDGE_LINES].max(axis=1) > EDGE_LIT).mean(axis=1).max() >= EDGE_SHARE
-    ]
-    if len(edged) == 1 and edged[0] <= min(before, after) + EDGE_LINES:
-        before = after = min(before, after)  # a dark sky hides one edge, and bars are centred
-    elif len(edged) < 2:
+        if depth <= deepest
+    )
+    if not any((edge.max(axis=1) > EDGE_LIT).mean(axis=1).max() >= EDGE_SHARE for edge in edges):
         return None
-    # The line beside a bar is a blend of bar and picture.
-    return (before + 1, after + 1) if len(lit) - before - after > 2 * EDGE_LINES else None
+    before, after = min(before, deepest) + 1, min(after, deepest) + 1  # the line beside a bar is a blend
+    return (before, after) if before + after < len(lit) - EDGE_LINES else None
 
 
 def fit(picture: Image.Image, box: Box, sampling: Sampling) -> np.ndarray:

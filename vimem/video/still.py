@@ -13,7 +13,7 @@ from vimem.errors import ClipError
 from vimem.video.picture import over_black, resize, working_size
 
 MAX_IMAGE_PIXELS = 120_000_000
-FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "AVIF")
+_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "AVIF")
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -21,7 +21,7 @@ def read_image(path: Path) -> np.ndarray:
     check_file(path)
     with _opened(path) as image:
         if image is None:
-            raise ClipError(f"not an image in a format that is read ({', '.join(FORMATS)}), or its header is damaged")
+            raise ClipError("not an image in a format that is read, or its header is damaged or cut short")
         return np.array(_as_shown(image))
 
 
@@ -57,7 +57,7 @@ def check_file(path: Path) -> None:
 def _opened(path: Path) -> Iterator[Image.Image | None]:
     too_large = f"too large: the limit for an image is {MAX_IMAGE_PIXELS // 10**6} million pixels"
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise ClipError(too_large)
             yield image

@@ -1,0 +1,145 @@
+"""A file that cannot be read truthfully is refused, with the cause."""
+
+import os
+import struct
+
+import av
+import numpy as np
+import pytest
+
+from vimem.errors import ClipError
+from vimem.video.frames import EVEN, KEY, Sampling
+from vimem.video.reader import read_windows
+
+SAMPLING = Sampling(EVEN + KEY, (32, 32))
+
+
+def refusal(path):
+    with pytest.raises(ClipError) as caught:
+        list(read_windows(path, [SAMPLING]))
+    assert path.name not in str(caught.value)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("nothing.mp4", b"", "empty"),
+        ("nothing.jpg", b"", "empty"),
+        ("page.mp4", b"<html>Not found</html>" * 50, "not a video"),
+        ("page.jpg", b"<html>Not found</html>" * 50, "not a video or an image"),
+        ("noise.webm", np.random.default_rng(0).bytes(20_000), "not a video"),
+        ("zeros.avi", bytes(20_000), "not a video"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_not_a_video(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    assert cause in refusal(tmp_path / name)
+
+
+def test_not_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe.mp4")
+    assert "not a regular file" in refusal(tmp_path / "pipe.mp4")
+    assert "not a regular file" in refusal(tmp_path)
+    assert "No such file" in refusal(tmp_path / "gone.mp4")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("audio_only.mp4", "audio only"), ("black.mp4", "blank"), ("tiny.mp4", "blank")]
+)
+def test_real_file_without_a_picture(name, cause, open_data):
+    assert cause in refusal(open_data / "videos" / name)
+
+
+def test_song_with_cover_art(ffmpeg, tmp_path):
+    inputs = ["-f", "lavfi", "-i", "sine=d=1", "-f", "lavfi", "-i", "testsrc=d=0.04", "-map", "0", "-map", "1"]
+    ffmpeg(*inputs, "-c:v", "png", "-disposition:v", "attached_pic", tmp_path / "song.mp4")
+    assert "audio only" in refusal(tmp_path / "song.mp4")
+
+
+@pytest.mark.parametrize("share", [0.31, 0.63, 0.93])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("index_last.mp4", ""),
+        ("index_first.mp4", "-movflags faststart"),
+        ("fragments.mp4", "-movflags frag_keyframe+empty_moov -g 12"),
+        ("clip.webm", "-c:v libvpx -cpu-used 8"),
+        ("live.webm", "-c:v libvpx -cpu-used 8 -live 1"),
+        ("clip.mkv", ""),
+        ("clip.avi", ""),
+        ("clip.ts", "-c:v libx264"),
+        ("clip.flv", ""),
+        ("clip.gif", ""),
+        ("clip.wmv", ""),
+        ("clip.mpg", ""),
+        ("clip.ogv", ""),
+    ],
+)
+def test_cut_short(name, options, share, ffmpeg, tmp_path_factory, tmp_path):
+    whole = tmp_path_factory.getbasetemp() / f"whole_{name}"
+    if not whole.exists():
+        ffmpeg("-f", "lavfi", "-i", "testsrc2=s=128x96:d=2", *options.split(), whole)
+        assert list(read_windows(whole, [SAMPLING]))
+    (tmp_path / name).write_bytes(whole.read_bytes()[: int(whole.stat().st_size * share)])
+    assert "cut short" in refusal(tmp_path / name)
+
+
+def test_cut_short_exactly_between_frames(scene, write_video, tmp_path):
+    path = write_video(tmp_path / "clip.mkv", scene(48))
+    with av.open(path) as container:
+        offset = [packet.pos for packet in container.demux()][24]
+    path.write_bytes(path.read_bytes()[: offset - 3])
+    assert "cut short" in refusal(path)
+
+
+@pytest.mark.parametrize("filling", ["zeros", "noise"])
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("a.mp4", "libx265"), ("a.mkv", "libx264"), ("a.webm", "libvpx"), ("a.avi", "mpeg4")],
+)
+def test_damaged_in_the_middle(name, codec, filling, scene, write_video, tmp_path):
+    path = write_video(tmp_path / name, scene(48), codec)
+    content = bytearray(path.read_bytes())
+    start, count = len(content) // 2, len(content) // 10
+    content[start : start + count] = bytes(count) if filling == "zeros" else np.random.default_rng(0).bytes(count)
+    path.write_bytes(content)
+    assert "damaged" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nother.ts\n#EXT-X-ENDLIST\n"),
+        ("script.mp4", "ffconcat version 1.0\nfile other.ts\n"),
+    ],
+)
+def test_playlists_are_not_followed(name, text, scene, write_video, tmp_path):
+    write_video(tmp_path / "other.ts", scene(24))
+    (tmp_path / name).write_text(text)
+    with av.open(tmp_path / name) as unguarded:
+        assert next(unguarded.decode(video=0))
+    assert "not a video" in refusal(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["concat:other.webm", "-clip %d é.webm", os.fsdecode(b"caf\xe9.webm")], ids=ascii)
+def test_a_name_is_only_a_name(name, scene, write_video, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_video(tmp_path / "other.webm", scene(6), "libvpx")
+    write_video(tmp_path / "clip.webm", scene(12), "libvpx").rename(name)
+    [window] = read_windows((tmp_path / name).relative_to(tmp_path), [SAMPLING])
+    assert window.end_s == pytest.approx(0.5, abs=0.002)
+
+
+def test_frames_past_the_pixel_limit(scene, write_video, tmp_path):
+    path = write_video(tmp_path / "huge.webm", scene(2), "libvpx")
+    start_code = b"\x9d\x01\x2a"
+    small, huge = (start_code + struct.pack("<HH", *size) for size in ((128, 96), (16000, 16000)))
+    path.write_bytes(path.read_bytes().replace(small, huge))
+    assert "too large" in refusal(path)
+
+
+@pytest.mark.parametrize(("last_ms", "cause"), [(3_600_000, "hold one frame"), (2_000_000_000, "too long")])
+def test_huge_gaps_between_timestamps(last_ms, cause, scene, write_video, tmp_path):
+    assert cause in refusal(write_video(tmp_path / "gap.mkv", scene(3), times_ms=[0, 40, last_ms], bf="0"))
