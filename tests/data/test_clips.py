@@ -173,6 +173,11 @@ def test_own_labels_on_any_scale(tmp_path):
         assert list(first) == ["10", tmp_path / "images/10.JPG", 10.5, 40, ("a dog",), "shoot 0"]
 
 
+def test_own_labels_under_mediaeval_headings_follow_the_task(tmp_path):
+    write(tmp_path, {"scores.csv": GROUND_TRUTH} | each("video{}.webm", DEV))
+    assert [read_csv(tmp_path, task).rows["score"][0] for task in ("short_term", "long_term")] == [0.1, 0.01]
+
+
 def test_own_labels_may_point_anywhere(tmp_path, monkeypatch):
     rows = [*(f"../videos/{n}.bin,{n}" for n in DEV), f"{tmp_path}/labels/near.mp4,1"]
     write(tmp_path, each("videos/{}.bin", DEV))

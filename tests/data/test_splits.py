@@ -13,7 +13,7 @@ def test_shared_captions_and_groups_connect_clips():
     rows = pd.DataFrame(
         {
             "captions": [("a-dog",), ("A dog.", "pet"), (), ("pet",), (), (), ("x",)],
-            "group": ["", "", "x", "x", "", "", ""],
+            "group": ["", "", "x", "X", "", "", ""],
         }
     )
     assert list(group_labels(rows, by_group=True)) == [0, 0, 0, 0, 1, 2, 3]

@@ -81,6 +81,10 @@ def test_a_workbook_is_read_from_the_sheet_with_the_header(tmp_path):
     assert table.to_dict("index") == {4: {"file": "7494", "score": 0.5}, 6: {"file": "007", "score": 0.75}}
 
 
+def test_utf8_that_looks_like_no_language_is_still_utf8(tmp_path):
+    assert list(read(tmp_path, "file,score\na,\u22123.5\n")["score"]) == [-3.5]
+
+
 def test_the_index_is_the_line_in_the_file(tmp_path):
     assert list(read(tmp_path, 'title\n\nfile,score,caption\na,1,"two\nlines"\n\nb,2,\n').index) == [4, 7]
 

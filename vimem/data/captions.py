@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 MAX_CAPTION_CHARACTERS = 2_000
 CAPTIONS = Column("captions", "texts", aliases=("caption", "description"))
+_NO_CAPTION = ("#NAME?", "#N/A", "N/A", "NA", "nan")  # what spreadsheets, R and pandas leave in its place
 
 
 def words(caption: str) -> list[str]:
@@ -39,13 +40,13 @@ def read_captions(path: Path) -> dict[str, tuple[str, ...]]:
 
 
 def real_captions(path: Path, cells: pd.Series) -> list[tuple[str, ...]]:
-    """A table's column of captions, less those with no words and those that a spreadsheet destroyed."""
+    """A table's column of captions, less those with no words and those that only mark a gap."""
     for line, texts in cells.items():
         if (length := max(map(len, texts), default=0)) > MAX_CAPTION_CHARACTERS:
             raise VimemError(
                 f"{place(path, line)}: the caption has {length:,} characters; the limit is {MAX_CAPTION_CHARACTERS:,}"
             )
-    return [tuple(text for text in texts if text != "#NAME?" and words(text)) for texts in cells]
+    return [tuple(text for text in texts if text not in _NO_CAPTION and words(text)) for texts in cells]
 
 
 def captions_for(names: Sequence[str], captions: Mapping[str, tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -47,7 +47,7 @@ class ClipTable:
     left_out: dict[str, str] = field(default_factory=dict)  # name -> reason
 
 
-def read_csv(root: Path) -> ClipTable:
+def read_csv(root: Path, task: Task = "short_term") -> ClipTable:
     """A user's own videos or images. `root` is the table of labels, or the folder that holds it as scores.csv."""
     if root.is_file():
         labels = root
@@ -56,7 +56,7 @@ def read_csv(root: Path) -> ClipTable:
         if (found := layout.find_scores(root)) is None:
             raise VimemError(f"{root} holds no scores.csv, with the columns file,score[,caption,group,responses]")
         labels = found
-    rows, folder = read_labels(labels), labels.parent
+    rows, folder = read_labels(labels, task), labels.parent
     clips = layout.find_media(folder, MEDIA_SUFFIXES)
     listed = set(map(abspath, clips.values()))
     for name in rows["file"]:  # a label may also point outside the folder, or at a file with an unusual suffix

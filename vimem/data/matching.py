@@ -21,11 +21,11 @@ def match_names(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
     """Pair `names` with `others`, one to one. A name that could be either of two others is an error.
 
     The closest matches go first. Then either side may leave out leading folders, then the suffix,
-    and last the zeros or the word "video" before a number.
+    and last the letter case, and the zeros or the word "video" before a number.
     """
     free_names, free_others = dict.fromkeys(names), dict.fromkeys(others)
     matches = {}
-    for spell, whole in product((clip_name, clip_id, _bare_number), (True, False)):
+    for spell, whole in product((clip_name, clip_id, _loosely), (True, False)):
         partners: dict[str, str] = {}
         owners: dict[str, str] = {}
         forward = _ending_in(free_names, free_others, spell, whole)
@@ -58,8 +58,8 @@ def _ending_in(
                     yield name, ending
 
 
-def _bare_number(name: str) -> str:
-    return re.sub(r"(^|/)(?:video)?0*(?=[0-9]+$)", r"\1", clip_id(name))
+def _loosely(name: str) -> str:
+    return re.sub(r"(^|/)(?:video)?0*(?=[0-9]+$)", r"\1", clip_id(name).casefold())
 
 
 def _video_and_image(*names: str) -> bool:

@@ -19,7 +19,7 @@ def group_labels(rows: pd.DataFrame, by_group: bool) -> np.ndarray:
     first_with: dict[object, int] = {}
     links = [(clip, clip) for clip in range(len(rows))]
     for clip, (captions, group) in enumerate(zip(rows["captions"], rows["group"], strict=True)):
-        shared = [group, *(tuple(words(caption)) for caption in captions)]
+        shared = [group.casefold(), *(tuple(words(caption)) for caption in captions)]
         links += [(clip, first_with.setdefault(key, clip)) for key in shared if key]
     graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(rows), len(rows)))
     return connected_components(graph, directed=False)[1]
