@@ -1,6 +1,5 @@
 import dataclasses
 import io
-import math
 import weakref
 
 import numpy as np
@@ -75,11 +74,10 @@ def test_close_clips_are_marked_against_each_other(page):
     assert rivals == ["with rank 2", "with ranks 1\N{EN DASH}3", "with rank 2", "", ""]
 
 
-@pytest.mark.parametrize(("close_gap", "words", "marked"), [(0, "even the closest", 0), (math.inf, "all these", 2)])
-def test_a_model_that_always_or_never_tells_clips_apart(page_of, make_result, close_gap, words, marked):
-    page = page_of([make_result("a", 0.7, frame_count=1), make_result("b", 0.7, frame_count=1)], close_gap=close_gap)
-    assert words in page.inner_text(".guide")
-    assert page.locator("#clips .rivals", has_text="rank").count() == marked
+def test_a_model_that_always_tells_clips_apart_marks_none(page_of, make_result):
+    page = page_of([make_result("a", 0.7, frame_count=1), make_result("b", 0.71, frame_count=1)], close_gap=0)
+    assert "even the closest" in page.inner_text(".guide")
+    assert page.locator("#clips .rivals", has_text="rank").count() == 0
 
 
 def test_sorting_and_filtering_combine(page):

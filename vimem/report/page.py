@@ -18,7 +18,7 @@ from vimem.report.render import write_html
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Blank lines divide `text` into paragraphs. The table's index is not shown."""
+    """Blank lines divide `text` into paragraphs. The table's index is not shown, and figures have no mathtext."""
 
     heading: str
     text: str = ""

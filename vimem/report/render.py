@@ -16,7 +16,6 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.tests["finite"] = math.isfinite
 
 
 def write_html(path: Path, template: str, **values: Any) -> None:

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from vimem.report.page import Section, format_cell, lay_out
 from vimem.report.pictures import thumbnail_uri
+from vimem.report.plots import BLUE, GREY, ORANGE
+from vimem.report.plots import new_plot as _plot
 from vimem.report.render import score_decimals, score_format, write_html
 
-BLUE, ORANGE, GREY = "#3f87d4", "#dd7a33", "#8b919b"  # each reads on both light and dark paper
 MODELS = {"val": "This model", "val_bare": "This model, video alone", "ridge": "Ridge regression baseline"}
 MEASURES = {"spearman": "Spearman", "pearson": "Pearson", "mse": "Mean squared error"}
 
@@ -112,16 +111,3 @@ def _contributions(contributions: dict[str, float]) -> Section:
         "Features that carry the same information cover for each other, so each of them shows little."
     )
     return Section(heading, text, figures=[figure])
-
-
-def _plot(x_label: str, y_label: str, height_in: float = 3.2) -> tuple[Figure, Axes]:
-    """Axes narrow enough to be read on a phone, and to stand two abreast on a desktop."""
-    figure = Figure(figsize=(4.9, height_in))
-    axes = figure.add_subplot(axisbelow=True)
-    axes.set_xlabel(x_label, fontsize=9.5, labelpad=6)
-    axes.set_ylabel(y_label, fontsize=9.5, labelpad=6)
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.tick_params(length=0, pad=5, labelsize=9)
-    axes.locator_params(nbins=6)
-    axes.grid(axis="y")
-    return figure, axes
