@@ -126,10 +126,11 @@ def test_rotation_and_mirroring(matrix, scene, write_video, check, tmp_path):
     check(write_video(tmp_path / "turned.mp4", scene(6), matrix=matrix), tolerance=5)
 
 
-@pytest.mark.parametrize("name", ["h264.avi", "no_timestamps.h264"])
+@pytest.mark.parametrize("name", ["h264.avi", "no_timestamps.h264", "some_timestamps.mpg"])
 def test_reordered_frames_without_display_times(name, source, ffmpeg, check, tmp_path):
     ffmpeg("-i", source, "-c", "copy", "-bsf:v", "h264_mp4toannexb", tmp_path / name)
-    check(tmp_path / name, reference=source)
+    [window] = check(tmp_path / name, reference=source)
+    assert window.frames[RUNS].times_s * 24 == pytest.approx([0, 1, 2, 3, 17, 18, 19, 20, 44, 45, 46, 47])
 
 
 def test_edit_list_hides_the_frames_before_a_cut(source, ffmpeg, check, tmp_path):

@@ -52,6 +52,20 @@ def test_real_file_without_a_picture(name, cause, open_data):
     assert cause in refusal(open_data / "videos" / name)
 
 
+def test_heic_is_not_taken_for_one_of_its_tiles(scene, write_video, tmp_path):
+    path = write_video(tmp_path / "photo.mp4", scene(1), "libx265")
+    path.write_bytes(path.read_bytes().replace(b"ftypisom", b"ftypheic"))
+    assert "HEIC" in refusal(path)
+
+
+def test_broadcast_stream_that_lost_packets(scene, write_video, tmp_path):
+    path = write_video(tmp_path / "clip.ts", scene(48), crf="5")
+    content = path.read_bytes()
+    middle = len(content) // 188 // 2 * 188
+    path.write_bytes(content[:middle] + content[middle + 188 * 10 :])
+    assert "damaged" in refusal(path)
+
+
 def test_song_with_cover_art(ffmpeg, tmp_path):
     inputs = ["-f", "lavfi", "-i", "sine=d=1", "-f", "lavfi", "-i", "testsrc=d=0.04", "-map", "0", "-map", "1"]
     ffmpeg(*inputs, "-c:v", "png", "-disposition:v", "attached_pic", tmp_path / "song.mp4")

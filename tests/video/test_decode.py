@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
@@ -46,3 +48,22 @@ def test_short_cuts_skip_most_frames_and_change_no_pixel(codec, options, most_de
     decoded = dict(decode._frames(scanned(path), np.array(wanted), 1, lambda: None))
     assert len(decoded) <= most_decoded
     assert all(np.array_equal(decoded[index].to_ndarray(), every[index]) for index in wanted)
+
+
+def test_a_turned_webm_is_upright(scene, write_video, tmp_path):
+    clip = scene(2)
+    video = scanned(write_video(tmp_path / "turned.webm", clip, "libvpx", matrix=(0, -1, 1, 0)))
+    assert np.abs(pictures(decode.decode, video, [0])[0] - np.rot90(clip[0])).mean() < 6
+
+
+def test_packets_that_repeat_a_frame(scene, write_video, tmp_path):
+    plain = write_video(tmp_path / "plain.avi", scene(12), "mpeg4", g="8", sc_threshold="1000000000")
+    with av.open(plain) as source, av.open(tmp_path / "repeats.avi", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for number, packet in zip(range(12), source.demux(), strict=False):
+            if 3 <= number < 8:
+                packet = av.Packet(b"\x00\x00\x01\xb6" + (0b01_0_1_00000_1_0_01111 | number << 7).to_bytes(2))
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 24), number, number
+            target.mux(packet)
+    repeats = pictures(decode.decode, scanned(tmp_path / "repeats.avi"), [7, 10])
+    assert np.array_equal(repeats, pictures(decode.decode, scanned(plain), [2, 10]))

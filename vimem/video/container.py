@@ -1,5 +1,6 @@
 """Open a video file safely, pick its stream, and learn from its packets when each frame is shown."""
 
+import re
 import struct
 from array import array
 from collections.abc import Callable, Iterator
@@ -19,11 +20,15 @@ from vimem.video.truncation import bytes_at, ends_early
 
 MAX_FRAME_PIXELS = 40_000_000  # 8K is 33 million
 _TOO_LARGE = f"too large: the limit for a frame of video is {MAX_FRAME_PIXELS // 10**6} million pixels"
+_NO_FRAME = "its video stream holds no readable frame"
 
 # None of these follows a reference to another file, as playlists, concat scripts and image patterns do.
 _VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,apng,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
 _SOUND_FORMATS = "mp3,wav,flac,aac"  # opened only to say that they hold no video
+_LOST_ITS_PLACE = re.compile(r"at pos\b|[Ee]lement at|Packet mismatch|invalid block label")  # Matroska, FLV, GIF
+_MATROSKA_TURN = re.compile(rb"\x76[\x73\x75][\x84\x88]")  # a ProjectionPoseYaw or Roll element
 _VP8_KEYFRAME = b"\x9d\x01\x2a"
+_PROGRESSIVE = 1  # in FFmpeg's AVFieldOrder, where 0 is unknown
 _CLOCK_JUMP_S = 10.0  # as in ffmpeg: in a broadcast stream, a longer step is a new clock and not a pause
 
 
@@ -33,12 +38,26 @@ class Video:
 
     path: Path
     stream: int
+    codec: str
     size: tuple[int, int]  # the working (width, height), before any rotation
     timeline: Timeline
     ranks: np.ndarray  # (packets,) each one's index in the timeline, or -1 if it shows no frame
     starts: np.ndarray  # (packets,) the keyframe packet from which each one can be decoded
     timed: bool  # False if only decoding every frame reveals their order
-    plain_vp8: bool  # WebM with a complete header and one stream of VP8, of one size, with no hidden frames
+    plain_vp8: bool  # WebM with a complete header and one upright stream of VP8, of one size, with no hidden frames
+
+
+@dataclass(frozen=True)
+class _Headers:
+    """Of a stream's packets, each array (packets,). A missing time is NaN."""
+
+    pts_s: np.ndarray
+    dts_s: np.ndarray
+    durations_s: np.ndarray
+    keys: np.ndarray
+    hidden: np.ndarray  # decoded but not shown
+    partial: np.ndarray
+    sizes: set[tuple[int, int]]  # every (width, height) that is known without decoding
 
 
 @contextmanager
@@ -63,7 +82,11 @@ def scan(path: Path, on_progress: Callable[[], None]) -> Video:
             with opened(path) as container:
                 if any("exceeds specified max pixel count" in text for _, _, text in complaints):
                     raise ClipError(_TOO_LARGE)
-                return _scan(path, container, complaints, on_progress)
+                stream = _pick_stream(container)
+                headers = _read_headers(container, stream, on_progress)
+                demuxer_said = " ".join(text for _, source, text in complaints if source == container.format.name)
+                _check(path, stream, headers, demuxer_said)
+                return _describe(path, container, stream, headers)
         except av.FFmpegError as error:
             said = " ".join(text for _, _, text in complaints)
             if "moov atom not found" in said and b"ftyp" in bytes_at(path, 0, 12):
@@ -87,61 +110,6 @@ def _complaints() -> Iterator[list[tuple[int, str, str]]]:
         av.logging.set_skip_repeated(skip_repeated)
 
 
-def _scan(
-    path: Path, container: InputContainer, complaints: list[tuple[int, str, str]], on_progress: Callable[[], None]
-) -> Video:
-    stream = _pick_stream(container)
-    codec, form = stream.codec_context, container.format.name
-    sizes: set[tuple[int, ...]] = {(codec.width, codec.height)}
-    table, partial = array("d"), False
-    for packet in packets(container, stream.index):
-        on_progress()
-        hidden, partial = packet.is_discard, packet.is_corrupt
-        if codec.name == "vp8":
-            header = memoryview(packet)  # RFC 6386, section 9.1
-            hidden |= not header[0] & 0x10
-            if header[3:6] == _VP8_KEYFRAME and len(header) >= 10 and not header[0] & 1:
-                sizes.add(tuple(side & 0x3FFF for side in struct.unpack_from("<HH", header, 6)))
-        pts, dts = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
-        table.extend((pts, dts, packet.duration or 0, packet.is_keyframe, hidden))
-
-    if any(width * height > MAX_FRAME_PIXELS for width, height in sizes):
-        raise ClipError(_TOO_LARGE)
-    demuxer_said = [text for _, source, text in complaints if source == form == "matroska,webm"]
-    if partial or ends_early(path, stream) or any("prematurely" in text for text in demuxer_said):
-        raise ClipError("the file is cut short")
-    if any(" pos" in text or "Element at" in text for text in demuxer_said):
-        raise ClipError("the file is damaged: part of it cannot be parsed")
-    if not table or not codec.width or not codec.height:
-        raise ClipError("its video stream holds no readable frame")
-
-    columns = np.frombuffer(table).reshape(-1, 5).T
-    pts_s, dts_s, durations_s = columns[:3] * float(stream.time_base or 0)
-    keys, hiddens = columns[3:] > 0
-    if av.format.Flags.ts_discont in av.format.Flags(container.format.flags):
-        pts_s = pts_s + _clock_corrections_s(dts_s)
-    # AVI stores no display times, so where frames are reordered the demuxer's guesses can be wrong.
-    stamped = 2 * len(np.unique(pts_s[np.isfinite(pts_s)])) >= len(pts_s)
-    timed = stamped and not (form == "avi" and codec.has_b_frames)
-    if not stamped:
-        durations_s = np.full(len(pts_s), 1 / float(stream.guessed_rate or 1 / DEFAULT_FRAME_S))
-        pts_s = np.arange(len(pts_s)) * durations_s
-    elif not timed:
-        pts_s = dts_s
-    timeline, ranks, starts = _order(pts_s, durations_s, keys, hiddens)
-
-    plain_vp8 = (
-        (form, codec.name) == ("matroska,webm", "vp8")
-        and bool(container.duration and stream.average_rate)
-        and len(sizes) == 1
-        and len(container.streams.video) == 1
-        and timed
-        and np.array_equal(ranks, np.arange(len(ranks)))
-    )
-    size = working_size(codec.width * float(stream.sample_aspect_ratio or 1), codec.height)
-    return Video(path, stream.index, size, timeline, ranks, starts, timed, plain_vp8)
-
-
 def _pick_stream(container: InputContainer) -> av.VideoStream:
     """As the ffmpeg command does: the largest, with a lead of 5 million pixels for one marked as the default."""
 
@@ -151,6 +119,8 @@ def _pick_stream(container: InputContainer) -> av.VideoStream:
         moves = stream.frames != 1  # a single frame beside a video is its poster
         return moves, stream.width * stream.height + 5_000_000 * bool(stream.disposition & Disposition.default)
 
+    if container.metadata.get("major_brand") in ("heic", "heix", "mif1"):  # its streams are tiles of one picture
+        raise ClipError("a HEIC image, which is not read: convert it to JPEG")
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams:
         raise ClipError("no video stream: the file holds audio only" if container.streams.audio else "no video stream")
@@ -158,6 +128,67 @@ def _pick_stream(container: InputContainer) -> av.VideoStream:
     if stream.codec_context is None:
         raise ClipError("its video is in a codec that FFmpeg cannot decode")
     return stream
+
+
+def _read_headers(container: InputContainer, stream: av.VideoStream, on_progress: Callable[[], None]) -> _Headers:
+    table, sizes = array("d"), {(stream.width, stream.height)}
+    for packet in packets(container, stream.index):
+        on_progress()
+        hidden = packet.is_discard
+        if stream.codec_context.name == "vp8":
+            header = memoryview(packet)  # RFC 6386, section 9.1
+            hidden |= not header[0] & 0x10
+            if not header[0] & 1:
+                if len(header) < 10 or header[3:6] != _VP8_KEYFRAME:
+                    raise ClipError("the video is damaged: a keyframe has no valid header")
+                width, height = struct.unpack_from("<HH", header, 6)
+                sizes.add((width & 0x3FFF, height & 0x3FFF))
+        pts, dts = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
+        table.extend((pts, dts, packet.duration or 0, packet.is_keyframe, hidden, packet.is_corrupt))
+    columns = np.frombuffer(table).reshape(-1, 6).T
+    pts_s, dts_s, durations_s = columns[:3] * float(stream.time_base or 0)
+    return _Headers(pts_s, dts_s, durations_s, columns[3] > 0, columns[4] > 0, columns[5] > 0, sizes)
+
+
+def _check(path: Path, stream: av.VideoStream, headers: _Headers, demuxer_said: str) -> None:
+    if any(width * height > MAX_FRAME_PIXELS for width, height in headers.sizes):
+        raise ClipError(_TOO_LARGE)
+    if headers.partial[-3:].any() or ends_early(path, stream) or "File ended prematurely" in demuxer_said:
+        raise ClipError("the file is cut short")
+    # A broadcast stream also flags packets where two recordings were joined, which is just before a keyframe.
+    lost = any(not headers.keys[number : number + 3].any() for number in np.flatnonzero(headers.partial))
+    if lost or _LOST_ITS_PLACE.search(demuxer_said):
+        raise ClipError("the file is damaged: part of it is missing or cannot be parsed")
+    if not len(headers.keys) or not stream.width or not stream.height:
+        raise ClipError(_NO_FRAME)
+
+
+def _describe(path: Path, container: InputContainer, stream: av.VideoStream, headers: _Headers) -> Video:
+    codec = stream.codec_context
+    pts_s, durations_s = headers.pts_s, headers.durations_s
+    if av.format.Flags.ts_discont in av.format.Flags(container.format.flags):
+        pts_s = pts_s + _clock_corrections_s(headers.dts_s)
+    # Second fields often have no time of their own. If frames lack one, they are counted at the stream's rate.
+    stamps = pts_s[np.isfinite(pts_s)]
+    interlaced = codec.field_order > _PROGRESSIVE
+    timed = 3 * len(np.unique(stamps)) >= len(pts_s) and (interlaced or not np.isnan(pts_s[:-3]).any())
+    if not timed:
+        durations_s = np.full(len(pts_s), 1 / float(stream.guessed_rate or 1 / DEFAULT_FRAME_S))
+        pts_s = np.arange(len(pts_s)) * durations_s
+    elif container.format.name == "avi" and codec.has_b_frames:
+        timed, pts_s = False, headers.dts_s  # AVI stores no display times, and the demuxer's guesses can be wrong
+    timeline, ranks, starts = _order(pts_s, durations_s, headers.keys, headers.hidden)
+
+    plain_vp8 = (
+        (container.format.name, codec.name) == ("matroska,webm", "vp8")
+        and bool(container.duration and stream.average_rate)
+        and len(container.streams.video) == len(headers.sizes) == 1
+        and not _MATROSKA_TURN.search(bytes_at(path, 0, 8192))
+        and timed
+        and np.array_equal(ranks, np.arange(len(ranks)))
+    )
+    size = working_size(stream.width * float(stream.sample_aspect_ratio or 1), stream.height)
+    return Video(path, stream.index, codec.name, size, timeline, ranks, starts, timed, plain_vp8)
 
 
 def _clock_corrections_s(dts_s: np.ndarray) -> np.ndarray:
@@ -174,15 +205,13 @@ def _order(
     pts_s: np.ndarray, durations_s: np.ndarray, keys: np.ndarray, hidden: np.ndarray
 ) -> tuple[Timeline, np.ndarray, np.ndarray]:
     """The timeline, and each packet's rank and start."""
-    keyframes = np.flatnonzero(keys & np.isfinite(pts_s)) if keys.any() else np.array([0])
-    if not len(keyframes):
-        keyframes = np.array([keys.argmax()])
+    keyframes = np.flatnonzero(keys) if keys.any() else np.array([0])
     # A frame that is stored after a keyframe but shown before it needs the keyframe before that one.
     group = np.searchsorted(keyframes, np.arange(len(pts_s)), side="right") - 1
     group -= pts_s < pts_s[keyframes[group]]
     shown = np.flatnonzero((group >= 0) & ~hidden & np.isfinite(pts_s))
     if not len(shown):
-        raise ClipError("its video stream holds no readable frame")
+        raise ClipError(_NO_FRAME)
     shown = shown[np.argsort(pts_s[shown], kind="stable")]
     ranks = np.full(len(pts_s), -1)
     ranks[shown] = np.arange(len(shown))

@@ -15,6 +15,7 @@ from vimem.video.container import MAX_FRAME_PIXELS, Video, opened, packets
 from vimem.video.display import show
 
 MAX_DECORD_BYTES = 50_000_000  # decord is handed the file's bytes, never its name
+THREADED_PIXELS = 10_000_000  # each codec thread holds frames of its own, so large ones get fewer threads
 MAX_HELD_FRAMES = 2  # packets in a row that may give no frame, as a second field does
 
 
@@ -71,11 +72,12 @@ def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Calla
 
     # The short cuts lost a frame: some keyframes cannot start a decode, and some packets hold no frame of their own.
     # Decoding everything tells those apart from damage.
+    most_held = np.inf if video.codec == "mpeg4" else MAX_HELD_FRAMES  # MPEG-4 may mark any frame as a repeat
     held_rank, held = -1, None
     try:
         for rank, frame in _frames(video, None, threads, on_progress):
             while waiting and waiting[0] < rank:
-                if waiting.popleft() - held_rank > MAX_HELD_FRAMES:
+                if waiting.popleft() - held_rank > most_held:
                     raise _damaged(video, held_rank + 1)
                 yield show(held or frame, video.size, scaler)
             if not waiting:
@@ -84,7 +86,7 @@ def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Calla
                 raise _damaged(video, rank)
             held_rank, held = rank, frame
         for index in waiting:
-            if held is None or index - held_rank > MAX_HELD_FRAMES:
+            if held is None or index - held_rank > most_held:
                 raise _damaged(video, held_rank + 1)
             yield show(held, video.size, scaler)
     except av.FFmpegError as error:
@@ -103,16 +105,16 @@ def _frames(
     with opened(video.path) as container:
         codec = container.streams[video.stream].codec_context
         assert isinstance(codec, av.VideoCodecContext)
-        codec.thread_count, codec.thread_type = threads, "AUTO"
+        codec.thread_type = "AUTO"
+        codec.thread_count = min(threads, max(2, THREADED_PIXELS // (codec.width * codec.height)))
         codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
-        can_skip = codec.name in ("h264", "hevc")
         count = 0
         for number, packet in zip(range(len(video.ranks)), packets(container, video.stream), strict=False):
             on_progress()
             if not needed[number]:
                 continue
             packet.pts = int(video.ranks[number])  # the decoder hands it on to the packet's frame
-            if can_skip:
+            if video.codec in ("h264", "hevc"):
                 codec.skip_frame = "DEFAULT" if is_wanted[number] else "NONREF"
             frames = codec.decode(packet)
             if not needed[number + 1]:

@@ -11,11 +11,12 @@ from vimem.video.frames import Sampling
 WORKING_PIXELS = 640 * 360
 
 FLAT_RANGE = 6  # levels of 255 that a flat colour may span, once its noise is averaged
-BAR_MEAN, BAR_PEAK = 6, 40  # the brightest that a line of a bar may be; codecs ring beside an edge
+BAR_MEAN, BAR_PEAK = 10, 80  # the brightest that a line of a bar may be; codecs ring beside an edge
 OFF_CENTRE_LINES = 6  # how much two bars may differ
 EDGE_LINES = 3  # how soon after a bar the picture must begin
 EDGE_LIT = 12  # brighter than this is picture
 EDGE_SHARE = 0.4  # of an edge's length that must be picture
+THIN_SHARE = 0.1  # black that takes no more of the height or width than this is never a backdrop
 BOXED_SHARE = 2 / 3  # of each side that a picture with black all round must fill, or it is an object on a backdrop
 
 Box = tuple[int, int, int, int]  # (left, top, right, bottom) in pixels, as in Pillow
@@ -51,7 +52,8 @@ def inside_bars(pictures: Sequence[Image.Image]) -> Box:
     rows, columns = _bars(luma), _bars(luma.transpose(0, 2, 1))
     if rows is None or columns is None:
         return 0, 0, width, height
-    if any(rows) and any(columns) and max(sum(rows) / height, sum(columns) / width) > 1 - BOXED_SHARE:
+    lesser, greater = sorted((sum(rows) / height, sum(columns) / width))
+    if lesser > THIN_SHARE and greater > 1 - BOXED_SHARE:
         return 0, 0, width, height
     return columns[0], rows[0], width - columns[1], height - rows[1]
 
@@ -65,15 +67,15 @@ def _bars(luma: np.ndarray) -> tuple[int, int] | None:
         return 0, 0
     # Bars are centred, so black that goes deeper on one side belongs to the picture, as a night sky does.
     deepest = min(before, after) + OFF_CENTRE_LINES
-    edges = (
-        lines[:, depth : depth + EDGE_LINES]
+    edged = any(
+        (lines[:, depth : depth + EDGE_LINES].max(axis=1) > EDGE_LIT).mean(axis=1).max() >= EDGE_SHARE
         for depth, lines in ((before, luma), (after, luma[:, ::-1]))
         if depth <= deepest
     )
-    if not any((edge.max(axis=1) > EDGE_LIT).mean(axis=1).max() >= EDGE_SHARE for edge in edges):
-        return None
     before, after = min(before, deepest) + 1, min(after, deepest) + 1  # the line beside a bar is a blend
-    return (before, after) if before + after < len(lit) - EDGE_LINES else None
+    if edged and before + after < len(lit) - EDGE_LINES:
+        return before, after
+    return (0, 0) if before + after <= THIN_SHARE * len(lit) else None
 
 
 def fit(picture: Image.Image, box: Box, sampling: Sampling) -> np.ndarray:

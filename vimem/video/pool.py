@@ -44,7 +44,7 @@ class DecoderPool:
     def __init__(self, jobs: Sequence[tuple[Path, Collection[Sampling]]], workers: int | None = None) -> None:
         cores = joblib.cpu_count()
         self._workers = [_Worker() for _ in range(min(len(jobs), workers or cores))]
-        self._codec_threads = min(4, max(1, cores // max(1, len(self._workers))))  # each one holds its own frames
+        self._codec_threads = min(4, max(1, cores // max(1, len(self._workers))))
         self._jobs = deque(enumerate(jobs))
         self._unfinished = len(jobs)
         self._events: deque[tuple[int, Event]] = deque()

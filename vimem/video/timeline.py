@@ -22,9 +22,13 @@ class Timeline:
 
     def __post_init__(self) -> None:
         if self.end_s > MAX_DURATION_S:
-            raise ClipError(f"too long: its timestamps span {self.end_s / 3600:.1f} hours, and the limit is 12")
+            raise ClipError(
+                f"too long: it lasts {self.end_s / 3600:.1f} hours, and the limit is {MAX_DURATION_S // 3600}"
+            )
         if (gap_s := np.diff(self.times_s, append=self.end_s).max()) > MAX_GAP_S:
-            raise ClipError(f"its timestamps hold one frame for {gap_s / 60:.0f} minutes, and the limit is 30")
+            raise ClipError(
+                f"its timestamps hold one frame for {gap_s / 60:.0f} minutes; the limit is {MAX_GAP_S // 60}"
+            )
 
     @classmethod
     def steady(cls, frames: int) -> "Timeline":
