@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from vimem.attention.plots import BLUE, GREY, new_plot
 from vimem.attention.statistics import CLASSES, describe_classes
 from vimem.report.page import Section, write_page
+from vimem.report.plots import BLUE, GREY, new_plot
 
 RANK = "Images, from the least to the most memorable"
 CORRELATED = {"V1": "the image with each of 8 ever more blurred versions", "V2": "each version with the next"}

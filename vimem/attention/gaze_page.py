@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from vimem.attention.congruency import fixation_map
-from vimem.attention.plots import BLUE, GREY, ORANGE, new_plot
 from vimem.attention.statistics import CLASSES, describe_classes
 from vimem.report.page import Section, write_page
+from vimem.report.plots import BLUE, GREY, ORANGE, new_plot
 from vimem.video.still import read_image
 
 EXAMPLES = 2  # from each end

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from vimem.attention.plots import BLUE, GREY, new_plot
 from vimem.report.page import Section, write_page
+from vimem.report.plots import BLUE, GREY, new_plot
 
 
 def write_prediction_page(

@@ -1,19 +1,20 @@
 """The shipped model's view of each image."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
-import vimem
-from vimem.errors import ClipError, VimemError
+from vimem.predict import load_model
 from vimem.report.result import ClipResult
 
+CHUNK = 64  # each result holds its picture, so only this many are kept at once
 
-def shipped_results(paths: Sequence[Path]) -> Iterator[ClipResult]:
-    model = vimem.load_model()
-    for path in tqdm(paths, "shipped model", delay=1, mininterval=0.5):
-        try:
-            yield model.predict(path)
-        except ClipError as error:
-            raise VimemError(f"{path}: {error}") from error
+
+def shipped_results(paths: list[Path]) -> Iterator[ClipResult]:
+    model = load_model()
+    with tqdm(desc="shipped model", total=len(paths), delay=1) as progress:
+        for start in range(0, len(paths), CHUNK):
+            results = model.predict(paths[start : start + CHUNK])
+            progress.update(len(results))
+            yield from results
