@@ -1,1 +1,8 @@
 """Predict how likely people are to remember a video clip."""
+
+from vimem.errors import VimemError
+
+# Binding the function here, after its package has loaded, keeps `vimem.predict` callable in any import order.
+from vimem.predict import load_model, predict
+
+__all__ = ["VimemError", "load_model", "predict"]

@@ -28,6 +28,13 @@ def compare(
     return _summary(gaps) | {f"{name}_p": float(p) for name, p in zip(METRICS, p_values, strict=True)}
 
 
+def spearman(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """The figure alone, with no interval."""
+    weights = np.full(np.shape(truth), 1 / np.size(truth))
+    first, second = (_ranks(np.unique(values, return_inverse=True)[1], weights) for values in (truth, predicted))
+    return _correlation(first, second, weights)
+
+
 def _summary(values: np.ndarray) -> dict[str, float]:
     low, high = np.percentile(values[1:], [2.5, 97.5], axis=0)
     return {
@@ -49,9 +56,9 @@ def _bootstrap(truth: ArrayLike, predicted: ArrayLike, groups: ArrayLike | None,
         groups = np.arange(len(x))
     rows = []
     for weights in _resamples(np.asarray(groups), seed):
-        spearman = _correlation(_ranks(x_levels, weights), _ranks(y_levels, weights), weights)
-        pearson = _correlation(x - weights @ x, y - weights @ y, weights)
-        rows.append((spearman, pearson, weights @ squared_errors))
+        of_ranks = _correlation(_ranks(x_levels, weights), _ranks(y_levels, weights), weights)
+        of_values = _correlation(x - weights @ x, y - weights @ y, weights)
+        rows.append((of_ranks, of_values, weights @ squared_errors))
     return np.array(rows)
 
 

@@ -1,0 +1,8 @@
+# @package _global_
+# G1+G3, the paper's best short-term model
+defaults:
+  - override /features: paper
+  - override /model: paper
+
+data:
+  grouped: false # the paper splits at random

@@ -1,0 +1,17 @@
+defaults:
+  - train
+  - _self_
+
+shards: 1 # split the clips into this many parts ...
+shard: 0 # ... and extract this one
+
+hydra:
+  run:
+    dir: .
+  output_subdir: null
+  job_logging: # no log file
+    root:
+      handlers: []
+    handlers:
+      file:
+        delay: true

@@ -1,0 +1,12 @@
+defaults: [default, _self_]
+
+saliency:
+  head: accurate
+frame_memorability:
+  head: accurate
+embedding:
+  backbones: [clip, siglip]
+optical_flow:
+  pca: null
+action:
+  weights: null # without them, pytorchvideo's model zoo

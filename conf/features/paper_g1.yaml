@@ -1,0 +1,10 @@
+saliency:
+  head: default # a shipped model's name, or a model file
+captions:
+  vectors: glove-wiki-gigaword-100 # a name that gensim can download, or a GloVe or word2vec file
+inception:
+  pca: null
+color_histogram:
+  pca: null
+c3d:
+  weights: null # without them, the data set's official files

@@ -1,0 +1,4 @@
+defaults: [paper_g1]
+
+frame_memorability:
+  head: default

@@ -1,0 +1,12 @@
+kernel: false
+hidden: [512, 256, 128, 64]
+dropout: 0.0
+masking: 0.3
+weigh_by_responses: false
+use_short_term: false
+batch_size: 32
+patience: 10
+optimiser:
+  name: sgd
+  lr: 1.0e-3
+  momentum: 0.9

@@ -1,0 +1,110 @@
+"""Fit the shipped models and print their held-out figures: python -m scripts.checkpoints DATA [--write DIR]
+
+DATA holds lnsim/ and memcat/, each with images/ and scores.csv, and osie/ with images/ and fixations.csv.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.model_selection import StratifiedKFold
+
+from scripts import memorability_head, saliency_head
+from vimem.data.clips import read_csv
+from vimem.errors import as_command
+from vimem.features.frame_memorability import FrameMemorability
+from vimem.features.head import Head
+from vimem.features.saliency import Saliency
+from vimem.model.bundle import About, Bundle
+from vimem.model.calibration import close_gap, ends, margins
+from vimem.model.metrics import spearman
+from vimem.model.net import Architecture, ViMemNet
+from vimem.progress import progress
+
+MODELS = {"default": ("clip",), "accurate": ("clip", "siglip")}
+SETS = {"lnsim": "LNSIM", "memcat": "MemCat"}
+FOLDS, SALIENCY_TEST_IMAGES = 10, 100
+MEANING = (
+    "A clip's score estimates the share of people who would recognise its pictures minutes after seeing them once. "
+    "This model learnt from {count:,} still photographs, shown to people, so it does not weigh motion or sound."
+)
+
+
+def as_model(name: str, memorability: Head, saliency: Head, held_out: np.ndarray, labels: np.ndarray) -> Bundle:
+    """The ViMemNet whose score is the mean of its frames' scores, with an interval from the held-out errors."""
+    net = ViMemNet(Architecture({"frame_memorability": 10}, {}, [], words=0, hidden=None, dropout=0, centres=0))
+    assert net.kernel is not None
+    net.kernel.slopes.fill_(1)
+    net.margins[0] = margins(held_out, labels - held_out)
+    net.label_bounds.copy_(torch.tensor([0, 1]))
+    about = About(name, "short_term", MEANING.format(count=len(labels)), close_gap(held_out, labels))
+    return Bundle(net, {"frame_memorability": FrameMemorability(memorability)}, [], None, Saliency(saliency), about)
+
+
+def resmem_spearman(photographs: pd.DataFrame) -> float:
+    from PIL import Image
+    from resmem import ResMem, transformer
+
+    model, scores = ResMem(pretrained=True).eval(), []
+    with torch.inference_mode():
+        for start in progress(range(0, len(photographs), 16), "ResMem", unit="batch"):
+            images = [transformer(Image.open(path).convert("RGB")) for path in photographs["path"][start : start + 16]]
+            scores += model(torch.stack(images))[:, 0].tolist()
+    return spearman(photographs["score"], scores)
+
+
+def measure(views: dict[str, torch.Tensor], photographs: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
+    """Out-of-fold scores, and the figures for the table."""
+    labels, sets = photographs["score"].to_numpy(), photographs["set"].to_numpy()
+    held_out, covered = np.zeros(len(labels)), np.zeros(len(labels), bool)
+    splits = list(StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, sets))
+    for training, testing in progress(splits, "Cross-validating", unit="fold"):
+        held_out[testing] = memorability_head.fit_and_score(views, labels, training, testing)
+    for training, testing in splits:  # each fold's interval comes from the other folds' errors
+        low, high = ends(torch.tensor(held_out[testing]), margins(held_out[training], (labels - held_out)[training]))
+        covered[testing] = (low.numpy() <= labels[testing]) & (labels[testing] <= high.numpy())
+
+    figures = {}
+    for name, title in SETS.items():
+        inside = sets == name
+        transferred = memorability_head.fit_and_score(views, labels, ~inside, inside)
+        figures[title] = spearman(labels[inside], held_out[inside])
+        figures[f"{title}, from the other set"] = spearman(labels[inside], transferred)
+        figures[f"{title}, interval coverage"] = covered[inside].mean()
+    return held_out, figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--write", type=Path, metavar="DIR", help="save the models here")
+    parser.add_argument("--resmem", action="store_true", help="score ResMem on LNSIM too; needs the `bench` extra")
+    args = parser.parse_args()
+
+    photographs = pd.concat([read_csv(args.data / name).rows.assign(set=name) for name in SETS], ignore_index=True)
+    labels, gaze = photographs["score"].to_numpy(), saliency_head.read_gaze(args.data / "osie")
+    backbones = dict.fromkeys(backbone for names in MODELS.values() for backbone in names)
+    all_views = {name: memorability_head.encode(list(photographs["path"]), name) for name in backbones}
+    all_maps = {name: saliency_head.encode(gaze.frames, name) for name in backbones}
+    fitted = len(gaze.fixations) - SALIENCY_TEST_IMAGES
+
+    table = {}
+    for model, names in MODELS.items():
+        views, maps = ({name: source[name] for name in names} for source in (all_views, all_maps))
+        held_out, figures = measure(views, photographs)
+        saliency = saliency_head.fit({name: part[:, :fitted] for name, part in maps.items()}, gaze.fixations[:fitted])
+        auc, nss = saliency_head.auc_and_nss(saliency, maps, gaze, range(fitted, len(gaze.fixations)))
+        table[model] = figures | {"OSIE, AUC": auc, "OSIE, NSS": nss}
+        if args.write:
+            bundle = as_model(model, memorability_head.fit(views, labels), saliency, held_out, labels)
+            bundle.save(args.write / f"{model}.safetensors")
+    if args.resmem:
+        table["ResMem"] = {"LNSIM": resmem_spearman(photographs[photographs["set"] == "lnsim"])}
+    print(pd.DataFrame(table).to_string(float_format="%.3f", na_rep=""))
+
+
+if __name__ == "__main__":
+    with as_command():
+        main()

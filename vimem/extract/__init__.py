@@ -1,0 +1,1 @@
+"""Fill the feature cache ahead of training: `python -m vimem.extract`."""

@@ -1,0 +1,70 @@
+"""A few windows on their way through the features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vimem.features.vit import Encoding, load_vit
+from vimem.video.frames import Sampling, Window
+
+FrameName = tuple[int, float, float]  # a frame's source, its window's start and its own time
+
+
+@dataclass(eq=False)
+class Batch:
+    """Hands out pixels on the device, and runs each network once per frame, however many features read it."""
+
+    windows: list[Window]
+    device: torch.device
+    sources: list[int]  # which clip each window is from
+    trace: bool = False  # keep what is needed for gradients with respect to the backbones' tokens
+    encoded: dict[tuple[str, str], tuple[dict[FrameName, int], list[Encoding]]] = field(default_factory=dict)
+
+    def pixels(self, sampling: Sampling) -> Tensor:
+        """(B, T, H, W, C) uint8."""
+        return self._on_device([window.frames[sampling].pixels for window in self.windows])
+
+    def per_frame(self, sampling: Sampling, compute: Callable[[Tensor], Tensor]) -> Tensor:
+        """(B, T, ...) from a function of (N, H, W, C) uint8 frames. A repeated frame, as in a still, goes in once."""
+        frames, rows = self._new_frames(sampling, {})
+        return compute(self._on_device(frames))[rows]
+
+    def encode(self, backbone: str, sampling: Sampling, part: str) -> Tensor:
+        """(B, T, ...) the named part of each frame's Encoding."""
+        seen, encodings = self.encoded.setdefault((backbone, sampling.fit), ({}, []))
+        frames, rows = self._new_frames(sampling, seen)
+        if frames:
+            traced = self.trace and sampling.fit == "stretch"  # the view that covers the whole picture
+            encodings.append(load_vit(backbone, self.device)(self._on_device(frames), traced))
+        return torch.cat([getattr(encoding, part) for encoding in encodings])[rows]
+
+    def pulls(self, backbone: str, sampling: Sampling, score: Tensor) -> Tensor:
+        """(B, T, rows, columns): about how much `score` would fall if a patch were like its frame's average."""
+        seen, encodings = self.encoded[backbone, sampling.fit]
+        traced = [encoding.traced for encoding in encodings if encoding.traced is not None]
+        slopes = torch.autograd.grad(score, traced, retain_graph=True, materialize_grads=True)
+        rows, columns = encodings[0].maps.shape[1:3]
+        tokens, slope = (torch.cat(parts).detach()[:, -rows * columns :] for parts in (traced, slopes))
+        pulls = (slope * (tokens - tokens.mean(1, keepdim=True))).sum(2).view(-1, rows, columns)
+        return pulls[self._new_frames(sampling, seen)[1]]
+
+    def _new_frames(self, sampling: Sampling, seen: dict[FrameName, int]) -> tuple[list[np.ndarray], Tensor]:
+        """The frames that are not in `seen`, which gains them, and (B, T) each frame's number there."""
+        new, rows = [], []
+        for source, window in zip(self.sources, self.windows, strict=True):
+            frames = window.frames[sampling]
+            for time_s, pixels in zip(frames.times_s, frames.pixels, strict=True):
+                if (name := (source, window.start_s, time_s)) not in seen:
+                    seen[name] = len(seen)
+                    new.append(pixels)
+                rows.append(seen[name])
+        return new, torch.tensor(rows).view(len(self.windows), -1).to(self.device, non_blocking=True)
+
+    def _on_device(self, arrays: list[np.ndarray]) -> Tensor:
+        # From pinned memory, the copy overlaps whatever the GPU is still doing.
+        stacked = torch.empty(len(arrays), *arrays[0].shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+        np.stack(arrays, out=stacked.numpy())
+        return stacked.to(self.device, non_blocking=True)

@@ -1,0 +1,43 @@
+"""An image memorability head's score for ten evenly spaced frames."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vimem.features.base import Feature
+from vimem.features.batch import Batch
+from vimem.features.embedding import CENTRE_VIEW, WHOLE_VIEW, both_views
+from vimem.features.head import Head
+
+MARGIN = 0.05  # the head works in logits of scores that are drawn in this far from 0 and 1
+
+
+@dataclass(eq=False)
+class FrameMemorability(Feature):
+    name = "frame_memorability"
+    samplings = (WHOLE_VIEW, CENTRE_VIEW)
+
+    head: Head
+
+    def __post_init__(self) -> None:
+        self.backbones = self.head.backbones
+
+    def __call__(self, batch: Batch) -> Tensor:
+        return memorability(self.head.on(batch.device), head_inputs(batch, self.backbones))  # (B, 10)
+
+
+def head_inputs(batch: Batch, backbones: tuple[str, ...]) -> Tensor:
+    """(B, 10, D) each backbone's core and neurons, side by side."""
+    return torch.cat(
+        [both_views(batch, name, part).flatten(2) for name in backbones for part in ("core", "neurons")], 2
+    )
+
+
+def memorability(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
+    """Kernel ridge regression: linear in all the inputs, and RBF on their leading principal components."""
+    scaled = (inputs - weights["mean"]) * weights["gain"]
+    points, centres = scaled @ weights["signs"] * weights["point_step"], weights["centres"] * weights["centre_step"]
+    distances = points.square().sum(-1, keepdim=True) - 2 * points @ centres.T + centres.square().sum(1)
+    logits = weights["offset"] + scaled @ weights["slopes"] + (-distances).exp() @ weights["pulls"]
+    return (logits.sigmoid() - MARGIN) / (1 - 2 * MARGIN)

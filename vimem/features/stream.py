@@ -1,0 +1,114 @@
+"""Run a computation over batches of windows while the next ones decode. Every command reads clips through here."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+import joblib
+import numpy as np
+import torch
+
+from vimem.errors import ClipError
+from vimem.features.base import Feature
+from vimem.features.batch import Batch
+from vimem.progress import progress
+from vimem.video.frames import Sampling, Window
+from vimem.video.pool import DecoderPool, Event
+
+Result = TypeVar("Result")
+Source = Path | np.ndarray
+
+CLIPS_PER_BATCH = {"cpu": 1, "cuda": 16}  # one clip's frames fill a core's matrix units
+STILLS_PER_CLIP = 8
+MOST_LANES = {"cpu": 8, "cuda": 2}
+
+
+def stream(
+    sources: Sequence[Source],
+    features: Collection[Feature],
+    samplings: Collection[Sampling],
+    compute: Callable[[Batch], list[Result]],
+    device: torch.device,
+) -> Iterator[tuple[int, Result | ClipError | None]]:
+    """Yield (source number, result) per window, then None for a source that ended well, or a ClipError.
+
+    Several batches run side by side, each in a lane with its own share of the cores. While the decoders compete for
+    those cores, this is much quicker than one batch on all of them, whose threads would keep waiting for each other.
+    """
+    cores, all_threads = joblib.cpu_count(), torch.get_num_threads()
+    lanes = min(cores, MOST_LANES[device.type])
+    batch_clips = float(CLIPS_PER_BATCH[device.type])
+
+    def run(windows: list[tuple[int, Window]]) -> list[Result]:
+        nonlocal batch_clips
+        try:
+            with torch.no_grad():
+                return (
+                    compute(Batch([window for _, window in windows], device, [number for number, _ in windows]))
+                    if windows
+                    else []
+                )
+        except torch.OutOfMemoryError:
+            if len(windows) == 1:
+                raise
+        half = len(windows) // 2  # out here the failed attempt's tensors have been freed
+        batch_clips = min(batch_clips, sum(_clips(window) for _, window in windows[:half]))
+        return run(windows[:half]) + run(windows[half:])
+
+    with ExitStack() as stack:
+        events = _decode(sources, samplings, stack)
+        for feature in features:
+            feature.load(device)
+        stack.callback(torch.set_num_threads, all_threads)
+        executor = ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(cores // lanes,))
+        stack.callback(executor.shutdown, cancel_futures=True)
+
+        bar = stack.enter_context(progress(None, "Reading", len(sources)))
+        running: deque[tuple[list[tuple[int, Event]], Future[list[Result]]]] = deque()
+
+        def finish_oldest() -> Iterator[tuple[int, Result | ClipError | None]]:
+            done, future = running.popleft()
+            results = iter(future.result())
+            for number, event in done:
+                bar.update(not isinstance(event, Window))
+                yield number, next(results) if isinstance(event, Window) else event
+
+        for chunk in _chunks(events, lambda: batch_clips):
+            windows = [(number, event) for number, event in chunk if isinstance(event, Window)]
+            running.append((chunk, executor.submit(run, windows)))
+            while running and (len(running) > lanes or running[0][1].done()):
+                yield from finish_oldest()
+        while running:
+            yield from finish_oldest()
+
+
+def _decode(
+    sources: Sequence[Source], samplings: Collection[Sampling], stack: ExitStack
+) -> Iterable[tuple[int, Event]]:
+    if paths := [source for source in sources if isinstance(source, Path)]:
+        return stack.enter_context(DecoderPool([(path, samplings) for path in paths]))
+    from vimem.video.reader import read_windows  # frames in memory need no decoder, and so no worker
+
+    return (
+        (number, event) for number, frames in enumerate(sources) for event in (*read_windows(frames, samplings), None)
+    )
+
+
+def _chunks(events: Iterable[tuple[int, Event]], size: Callable[[], float]) -> Iterator[list[tuple[int, Event]]]:
+    chunk: list[tuple[int, Event]] = []
+    clips = 0.0
+    for number, event in events:
+        chunk.append((number, event))
+        clips += _clips(event) if isinstance(event, Window) else 0
+        if clips >= size() or not clips:  # a file's end does not wait for a batch that it has no part in
+            yield chunk
+            chunk, clips = [], 0
+    yield chunk
+
+
+def _clips(window: Window) -> float:
+    """How much of a batch a window fills."""
+    return 1 if window.end_s - window.start_s > 0.1 else 1 / STILLS_PER_CLIP

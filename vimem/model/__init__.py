@@ -1,0 +1,1 @@
+"""The three forks, ViMemNet, how it is fitted, and the model file."""

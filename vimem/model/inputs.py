@@ -1,0 +1,61 @@
+"""Clips' features as the rows that ViMemNet reads."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vimem.features.cache import Arrays
+from vimem.features.captions import Vocabulary
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A row per window. `captions` is (N, captions, words) numbers, `saliency` (N, 3, 68, 120), the rest (N, D)."""
+
+    values: dict[str, Tensor]
+    present: dict[str, Tensor]  # (N,) bool, for the inputs that a clip may lack
+
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def __getitem__(self, rows: Tensor | np.ndarray | slice) -> "Inputs":
+        return Inputs(*({name: part[rows] for name, part in parts.items()} for parts in (self.values, self.present)))
+
+    def to(self, device: torch.device) -> "Inputs":
+        return Inputs(
+            *({name: part.to(device) for name, part in parts.items()} for parts in (self.values, self.present))
+        )
+
+    def without(self, names: Collection[str]) -> "Inputs":
+        """The same clips, had they come without these optional inputs."""
+        return Inputs(self.values, self.present | {name: torch.zeros_like(self.present[name]) for name in names})
+
+
+def gather(
+    clips: Sequence[Arrays], computed: list[str], official: Mapping[str, int], optional: Collection[str]
+) -> tuple[Inputs, np.ndarray]:
+    """Stack the clips' (W, ...) computed and (width,) official features. Also returns each row's clip."""
+    windows = [len(clip[computed[0]]) if computed else 1 for clip in clips]
+    clip_of_row = np.repeat(np.arange(len(clips)), windows)
+    values = {name: np.concatenate([clip[name] for clip in clips]) for name in computed}
+    present = {}
+    for name, width in official.items():
+        values[name] = np.stack([clip.get(name, np.zeros(width, np.float32)) for clip in clips])[clip_of_row]
+        if name in optional:
+            present[name] = np.array([name in clip for clip in clips])[clip_of_row]
+    return Inputs(
+        *({name: torch.from_numpy(part) for name, part in parts.items()} for parts in (values, present))
+    ), clip_of_row
+
+
+def with_captions(
+    inputs: Inputs, vocabulary: Vocabulary | None, captions: Sequence[tuple[str, ...]], clip_of_row: np.ndarray
+) -> Inputs:
+    """Add each clip's captions, if the model reads any. Captions with no known word count as none."""
+    if vocabulary is None:
+        return inputs
+    words = torch.from_numpy(vocabulary.encode(captions)[clip_of_row])
+    return Inputs(inputs.values | {"captions": words}, inputs.present | {"captions": words.flatten(1).any(1)})

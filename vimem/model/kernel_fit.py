@@ -1,0 +1,149 @@
+"""Fit the kernel path: its settings by marginal likelihood, then its weights exactly."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vimem.model.inputs import Inputs
+from vimem.model.kernel import KernelPath, distances, starting_point
+
+SEARCH_ROWS, SEARCH_BLOCKS, SEARCH_STEPS = 1000, 3, 48
+EXACT_ROWS = 8192  # a solve is cubic in its rows, so larger sets are solved in parts and averaged
+START_SLOPE, START_SLOPE_VARIANCE = 0.5, 0.1  # how far the shipped model is believed before any label is seen
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A row per window, standardised."""
+
+    score: Tensor  # (N,)
+    helper: Tensor | None  # (N,) another task's labels for the same rows
+    responses: Tensor  # (N,) people behind each label, relative to the usual number
+    windows: Tensor  # (N,) rows that share this row's label
+    group: Tensor  # (N,) rows of one group are held out together
+
+    def __getitem__(self, rows: Tensor) -> "Labels":
+        return Labels(*(None if part is None else part[rows] for part in vars(self).values()))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Settings:
+    amplitudes: Tensor  # (features,)
+    gammas: Tensor  # (features,)
+    variances: Tensor  # (3,) of a label's noise: its own, from few responses, and shared with its group
+
+
+def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -> Tensor:
+    """Fill in one variant of the path, and return (N,) predictions for each row made without its group."""
+    points = Inputs({name: value.half().float() for name, value in points.values.items()}, points.present)
+    everywhere = labels.score.new_ones(len(points), dtype=torch.bool)
+    present = torch.stack([points.present.get(name, everywhere) for name in path.widths], 1)  # (N, features)
+    path.centres.copy_(torch.cat([points.values[name] for name in path.widths], 1))
+    path.centres_present |= present
+    vectors = [points.values[name] for name in path.widths]
+
+    start = starting_point(points)
+    targets = torch.stack([labels.score] if labels.helper is None else [labels.score, labels.helper], 1)
+    residuals = targets - START_SLOPE * start[:, None]  # (N, tasks)
+    settings = _search(vectors, present, start, residuals.mean(1), labels)
+
+    weights, held_out = torch.zeros_like(targets), torch.zeros_like(targets)
+    parts = _blocks(labels.group, EXACT_ROWS)
+    for rows in parts:
+        covariance = _linear_covariance(start[rows])
+        for vector, there, amplitude, gamma in zip(
+            vectors, present[rows].T, settings.amplitudes, settings.gammas, strict=True
+        ):
+            if there.any():
+                closeness = distances(vector[rows], vector[rows]).mul_(-gamma).exp_()
+                covariance.addcmul_(closeness if there.all() else closeness.mul_(there), amplitude * there[:, None])
+        _add_noise(covariance, settings.variances, labels[rows])
+        precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
+        solved = precision @ residuals[rows]
+        weights[rows] = solved / len(parts)
+        held_out[rows] = targets[rows] - _errors_without_own_group(precision, solved, labels.group[rows])
+
+    mix = _best_mix(held_out, labels.score)
+    path.amplitudes[variant], path.gammas[variant] = settings.amplitudes * present.any(0), settings.gammas
+    path.weights[variant] = weights @ mix
+    path.offsets[variant] = path.weights[variant].sum()
+    path.slopes[variant] = START_SLOPE * mix.sum() + START_SLOPE_VARIANCE * start @ path.weights[variant]
+    return held_out @ mix
+
+
+def _search(vectors: list[Tensor], present: Tensor, start: Tensor, target: Tensor, labels: Labels) -> Settings:
+    """Climb the marginal likelihood on a few blocks of rows. A feature that explains nothing loses its amplitude."""
+    blocks = []
+    for rows in _blocks(labels.group, SEARCH_ROWS)[:SEARCH_BLOCKS]:
+        apart = torch.stack([distances(vector[rows], vector[rows]) for vector in vectors])  # (features, n, n)
+        there = present[rows].T
+        blocks.append((rows, apart, None if there.all() else there[:, :, None] & there[:, None, :]))
+
+    count = len(vectors)
+    usual = torch.tensor([0.7 / count] * count + [0.4] * count + [0.2, 0.15, 0.02], device=target.device).log()
+    prior_sd = torch.tensor([2.0] * count + [0.7] * count + [1.0, 1.0, 1.5], device=target.device)
+    logs = usual.clone()
+    optimiser = torch.optim.Adam([logs], lr=0.25, betas=(0.7, 0.9))
+    for step in range(SEARCH_STEPS):
+        rows, apart, both_there = blocks[step % len(blocks)]
+        amplitudes, gammas, variances = logs.exp().split([count, count, 3])
+        kernels = (apart * -gammas[:, None, None]).exp_().mul_(amplitudes[:, None, None])
+        if both_there is not None:
+            kernels *= both_there
+        covariance = _linear_covariance(start[rows]) + kernels.sum(0)
+        _add_noise(covariance, variances, labels[rows])
+        precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
+        solved = precision @ target[rows]
+        # The negative log likelihood's slope in a setting is the sum of `slope` times the covariance's own slope in it.
+        slope = (precision - solved.outer(solved)) / 2
+        by_amplitude = kernels.flatten(1) @ slope.flatten()
+        by_gamma = -gammas * (kernels.mul_(apart).flatten(1) @ slope.flatten())
+        own, from_few, shared = _noise_shapes(labels[rows])
+        by_variance = variances * torch.stack([slope.diag() @ own, slope.diag() @ from_few, (slope * shared).sum()])
+        logs.grad = torch.cat([by_amplitude, by_gamma, by_variance]) + (logs - usual) / prior_sd**2 / len(blocks)
+        optimiser.param_groups[0]["lr"] = 0.25 * math.cos(math.pi / 2 * step / SEARCH_STEPS)
+        optimiser.step()
+    return Settings(*logs.exp().split([count, count, 3]))
+
+
+def _blocks(groups: Tensor, most_rows: int) -> tuple[Tensor, ...]:
+    """Row numbers in random blocks of about equal size, with each group's rows side by side."""
+    shuffled = torch.randperm(int(groups.max()) + 1, generator=torch.Generator().manual_seed(0)).to(groups.device)
+    return shuffled[groups].argsort(stable=True).chunk(math.ceil(len(groups) / most_rows))
+
+
+def _linear_covariance(start: Tensor) -> Tensor:
+    return start.outer(START_SLOPE_VARIANCE * start).add_(1)  # a free offset and a free slope
+
+
+def _noise_shapes(labels: Labels) -> tuple[Tensor, Tensor, Tensor]:
+    # Each of a long video's windows counts for its share of the one label.
+    return labels.windows, labels.windows / labels.responses, labels.group[:, None] == labels.group
+
+
+def _add_noise(covariance: Tensor, variances: Tensor, labels: Labels) -> None:
+    own, from_few, shared = _noise_shapes(labels)
+    covariance.add_(shared, alpha=float(variances[2]))
+    covariance.diagonal().add_(variances[0] * own + variances[1] * from_few + 1e-3)
+
+
+def _errors_without_own_group(precision: Tensor, solved: Tensor, groups: Tensor) -> Tensor:
+    """Leave-one-group-out errors in closed form (Rasmussen and Williams, 2006, section 5.4.2, by blocks)."""
+    errors = solved / precision.diag()[:, None]
+    numbers, sizes = groups.unique(return_counts=True)
+    for number in numbers[sizes > 1]:
+        rows = (groups == number).nonzero()[:, 0]
+        errors[rows] = torch.linalg.solve(precision[rows[:, None], rows], solved[rows])
+    return errors
+
+
+def _best_mix(held_out: Tensor, score: Tensor) -> Tensor:
+    """(tasks,) how much of each task's fit to use, judged by held-out predictions of this task's labels."""
+    if held_out.shape[1] == 1:
+        return score.new_ones(1)
+    # Least squares, drawn a little toward equal shares, since the two columns are much alike.
+    pull = 2.0
+    gram = held_out.T @ held_out + pull * torch.eye(2, device=score.device)
+    return torch.linalg.solve(gram, held_out.T @ score + pull * 0.5)

@@ -1,0 +1,1 @@
+"""Train ViMemNet: `python -m vimem.train`."""

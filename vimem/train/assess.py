@@ -1,0 +1,74 @@
+"""Score held-out clips: with all their inputs, bare, with each feature shuffled, and by ridge regression."""
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.linear_model import RidgeCV
+from torch import Tensor
+
+from vimem.model.inputs import Inputs
+from vimem.model.metrics import measure, spearman
+from vimem.train.datamodule import ClipDataModule
+from vimem.train.fit import Fitted
+
+SHUFFLES = 3
+SHUFFLED = "shuffled "
+
+
+def predict_held_out(data: ClipDataModule, fitted: Fitted, training: np.ndarray, held_out: np.ndarray) -> pd.DataFrame:
+    """A row per held-out clip, indexed by its position in the data's table."""
+    net, rows = fitted.net, np.isin(data.clip_of_row, held_out)
+    inputs = fitted.inputs[rows].to(data.device)
+    points, forked = net.scale(inputs)
+
+    scores = net.score_scaled(points, forked)
+    columns = dict(zip(("score", "low", "high"), net.interval(scores, net.variants(inputs)).T, strict=True))
+    optional = net.architecture.optional
+    columns["bare_score"] = net.score_scaled(points.without(optional), forked.without(optional))
+    generator = torch.Generator().manual_seed(0)
+    for shuffle in range(SHUFFLES):
+        order = torch.randperm(len(inputs), generator=generator)
+        for name in inputs.values:
+            mixed = (_shuffled(part, name, order) for part in (points, forked))
+            columns[f"{SHUFFLED}{name} {shuffle}"] = net.score_scaled(*mixed)
+
+    table = pd.DataFrame({name: column.cpu().numpy() for name, column in columns.items()})
+    table["ridge"] = _ridge(data, fitted, training).predict(_side_by_side(points))
+    return table.groupby(data.clip_of_row[rows]).mean().astype(float)
+
+
+def summarise(predictions: pd.DataFrame, groups: np.ndarray) -> dict[str, float | dict[str, float]]:
+    """The figures of metrics.json, from held-out predictions with a `label` column."""
+    labels = predictions["label"].to_numpy()
+    metrics: dict[str, float | dict[str, float]] = {}
+    for prefix, column in {"val": "score", "val_bare": "bare_score", "ridge": "ridge"}.items():
+        figures = measure(labels, predictions[column].to_numpy(), groups[predictions.index])
+        metrics |= {f"{prefix}_{name}": value for name, value in figures.items()}
+    metrics["val_coverage"] = float(predictions["label"].between(predictions["low"], predictions["high"]).mean())
+
+    whole = spearman(labels, predictions["score"].to_numpy())
+    falls: dict[str, list[float]] = {}
+    for column in predictions.columns[predictions.columns.str.startswith(SHUFFLED)]:
+        falls.setdefault(column.split()[1], []).append(whole - spearman(labels, predictions[column].to_numpy()))
+    return metrics | {"contributions": {name: float(np.mean(values)) for name, values in falls.items()}}
+
+
+def _shuffled(inputs: Inputs, name: str, order: Tensor) -> Inputs:
+    parts = (inputs.values, inputs.present)
+    return Inputs(*({key: value[order] if key == name else value for key, value in part.items()} for part in parts))
+
+
+def _ridge(data: ClipDataModule, fitted: Fitted, training: np.ndarray) -> RidgeCV:
+    """The baseline, on the same scaled features, with its penalty chosen by leave-one-out on the training clips."""
+    rows = np.isin(data.clip_of_row, training)
+    labels = data.table.rows["score"].to_numpy()[data.clip_of_row[rows]]
+    return RidgeCV(np.logspace(-2, 3, 16)).fit(_side_by_side(fitted.points), labels)
+
+
+def _side_by_side(points: Inputs) -> np.ndarray:
+    """Each feature gets the same total variance, so that a wide one does not drown a narrow one."""
+    parts = []
+    for name, value in points.values.items():
+        part = value / value.shape[1] ** 0.5
+        parts.append(part * points.present[name][:, None] if name in points.present else part)
+    return torch.cat(parts, 1).cpu().numpy()

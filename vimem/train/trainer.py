@@ -1,0 +1,59 @@
+"""Run Lightning's trainer on the forked network."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from hydra.utils import instantiate
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from omegaconf import OmegaConf
+
+from vimem.model.lightning import ViMemModule
+from vimem.model.net import ViMemNet
+from vimem.progress import progress
+from vimem.train.datamodule import ClipDataModule
+
+
+def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) -> pd.DataFrame:
+    """Train until the inner split stops improving, going on from a checkpoint if there is one. Returns the curve."""
+    config, device = data.config, data.device
+    optimiser: Any = OmegaConf.to_container(config.model.optimiser, resolve=True)
+    module = ViMemModule(net, optimiser, config.model.masking, config.seed)
+    checkpoints = ModelCheckpoint(folder / "resume", name, enable_version_counter=False)
+    saved = folder / "resume" / f"{name}.ckpt"
+    stopping = EarlyStopping("inner_loss", patience=config.model.patience)
+    for logger in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(logger).setLevel(logging.WARNING)
+    with warnings.catch_warnings(), progress(None, "Training", config.trainer.max_epochs, "epoch") as bar:
+        warnings.filterwarnings("ignore", module="lightning")  # advice on DataLoaders and folders that does not apply
+        settings = {
+            **config.trainer,
+            "accelerator": device.type,
+            "devices": [device.index or 0] if device.type == "cuda" else 1,
+        }
+        trainer = Trainer(
+            **settings,
+            logger=[instantiate(logger, save_dir=str(folder), version=name) for logger in config.logger.values()]
+            or False,
+            callbacks=[stopping, checkpoints, _EachEpoch(bar, stopping)],
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+        )
+        trainer.fit(module, datamodule=data, ckpt_path=saved if saved.exists() else None, weights_only=True)
+    module.dense.load_state_dict(module.best)
+    return pd.DataFrame(module.curve)
+
+
+class _EachEpoch(Callback):
+    def __init__(self, bar: Any, stopping: EarlyStopping) -> None:
+        self.bar, self.stopping = bar, stopping
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        trainer.should_stop = self.stopping.wait_count >= self.stopping.patience  # a resumed fit that had ended
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.bar.update()
