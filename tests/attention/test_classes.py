@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import vimem
 from vimem import attention
 from vimem.attention import compare_classes
 from vimem.errors import VimemError
@@ -98,3 +99,10 @@ def test_an_output_never_replaces_the_scores(data):
     table = (data / "scores.csv").rename(data / "classes_images.csv")
     with pytest.raises(VimemError, match="is one of the inputs"):
         compare_classes(table, shipped=False, output=data)
+
+
+def test_the_shipped_head_is_compared_by_default(data):
+    summary, images = compare_classes(data)
+    assert set(summary["model"]) == {"RARE", "shipped"}
+    density = vimem.load_model().predict(data / "=5.jpg").saliency[0]
+    assert images["coverage_shipped"][5] == pytest.approx((density.mean() - density.min()) / np.ptp(density), abs=0.01)

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import vimem
 from vimem.attention import compare_gaze
 from vimem.attention.gaze import WINDOWS, compare_groups
 from vimem.attention.statistics import memorability_classes
@@ -125,3 +126,16 @@ def test_unusable_fixations_are_refused(tmp_path, rows, message):
 def test_without_images_the_size_is_needed(tmp_path):
     with pytest.raises(VimemError, match=r"holds no image for 0\.jpg.*size"):
         study(tmp_path, *generated_gaze(6, effect=0), size=None)
+
+
+def test_without_scores_the_classes_are_model_labelled(tmp_path):
+    generated_gaze(6, effect=0)[0].to_csv(tmp_path / "fixations.csv", index=False)
+    (tmp_path / "images").mkdir()
+    for index in range(6):
+        blocks = np.random.default_rng(index).integers(0, 256, (2 + index**2, 4, 3), np.uint8)
+        cv2.imwrite(str(tmp_path / f"images/{index}.jpg"), cv2.resize(blocks, SIZE))
+    tables = compare_gaze(tmp_path / "fixations.csv", output=tmp_path)
+    assert all((table["classes"] == "model-labelled").all() for table in tables)
+    assert "Gaze by model-labelled memorability" in (tmp_path / "gaze.html").read_text()
+    scores = tables.images.groupby("file")["score"].first()
+    np.testing.assert_allclose(scores, vimem.predict(tmp_path / "images")["score"], atol=0.005)

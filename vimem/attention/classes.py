@@ -10,7 +10,7 @@ import pandas as pd
 
 from vimem.attention.classes_page import write_classes_page
 from vimem.attention.files import check_page, find_images, read_scored_images, write_tables
-from vimem.attention.shipped import shipped_results
+from vimem.attention.shipped import shipped_maps
 from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes, spearman
 from vimem.attention.workers import for_each_image
 from vimem.errors import ClipError, VimemError
@@ -46,7 +46,8 @@ def compare_classes(
     rare, visibilities = zip(*for_each_image(_attention, paths, "RARE, visibility"), strict=True)
     models = {"RARE": list(rare)} | models
     if shipped:
-        models["shipped"] = [_reduced(result.saliency[0]) for result in shipped_results(paths)]
+        by_position = {position: _reduced(density) for position, density in shipped_maps(paths)}
+        models["shipped"] = [by_position[position] for position in range(len(paths))]
 
     coverages = pd.DataFrame({name: [value for value, _ in found] for name, found in models.items()}, images.index)
     summary = pd.DataFrame(_separation(coverages[name], images["score"], classes) for name in models)

@@ -26,10 +26,10 @@ def write_classes_page(
         "correlation with the score. The difference is the high class's mean less the low class's, with its 95% "
         "interval and Welch's p, which p_holm adjusts for the number of models."
     )
-    sections = [Section("Saliency models compared", comparison, summary)]
+    sections = [Section("Saliency models compared", comparison, summary.filter(regex="^(?!mean_)"))]
     for model in summary["model"]:
         coverages = images[f"coverage_{model}"]
-        text = f"Each class's average map, on one scale; then each image's coverage and the running median of {window}."
+        text = f"Each class's average map and its mean; then each image's coverage, with a running median of {window}."
         figures = [_average_maps(averages[model]), _coverage_plot(coverages, window)]
         sections.append(Section(f"Coverage: {model}", text, figures=figures))
     for kind, meaning in CORRELATED.items():

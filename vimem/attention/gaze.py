@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from vimem.attention.congruency import box_congruency, roc_congruency
 from vimem.attention.files import check_page, find_images, read_scores_of, write_tables
 from vimem.attention.fixations import inside_images, read_fixations
 from vimem.attention.gaze_page import write_gaze_page
-from vimem.attention.shipped import shipped_results
+from vimem.attention.shipped import shipped_scores
 from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes
 from vimem.attention.workers import for_each_image
 from vimem.errors import VimemError
+from vimem.progress import progress
 
 WINDOWS = {"first 2": 2, "first 4": 4, "first 6": 6, "all": np.inf}  # of each observer's fixations on an image
 EXTREMES = 20
@@ -57,7 +57,7 @@ def compare_gaze(
     sizes = [size] * len(files) if size else for_each_image(lambda image: image.shape[1::-1], paths, "sizes")
     stimuli = pd.DataFrame(sizes, pd.Index(files, name="file"), ["width", "height"]).assign(path=paths or None)
     inside = inside_images(looks, stimuli, table)
-    stimuli["score"] = [result.score for result in shipped_results(paths)] if given is None else given
+    stimuli["score"] = shipped_scores(paths) if given is None else given
     stimuli["class"] = memorability_classes(stimuli["score"], Path(scores or table))
 
     measures = measure_images(inside, stimuli)
@@ -77,7 +77,7 @@ def compare_gaze(
 def measure_images(looks: pd.DataFrame, stimuli: pd.DataFrame) -> pd.DataFrame:
     """Each measure by file and window. Every observer weighs the same, however many fixations they made."""
     windows = {}
-    for window, last in tqdm(WINDOWS.items(), "congruency", delay=1):
+    for window, last in progress(WINDOWS.items(), "congruency", unit="window"):
         early = looks[looks["ordinal"] <= last]
         by_observer = early.groupby(["file", "observer"])[["duration_ms", "saccade_px"]].mean()
         points, ordinals = early[["x", "y"]].to_numpy(), early["ordinal"].to_numpy()

@@ -53,7 +53,7 @@ def intersection_kernel(histograms: np.ndarray, label: str) -> np.ndarray:
             kernel[rows, columns] = 1 - cdist(histograms[rows], histograms[columns], "cityblock") / 2
             kernel[columns, rows] = kernel[rows, columns].T
 
-    in_parallel(fill, range(0, count, BLOCK), label)
+    in_parallel(fill, range(0, count, BLOCK), label, "block")
     return kernel
 
 

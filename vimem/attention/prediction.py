@@ -68,7 +68,8 @@ def score_splits(kernels: dict[str, np.ndarray], groups: np.ndarray, splits: int
         correlation = spearman(fit.predictions, groups[1 - split % 2, test])
         return {"split": split + 1, "features": name, "spearman": correlation, "cost": fit.cost, "gamma": fit.gamma}
 
-    return pd.DataFrame(in_parallel(score, [(split, name) for split in range(splits) for name in FEATURE_SETS], "SVR"))
+    jobs = [(split, name) for split in range(splits) for name in FEATURE_SETS]
+    return pd.DataFrame(in_parallel(score, jobs, "SVR", "fit"))
 
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:

@@ -1,20 +1,36 @@
-"""The shipped model's view of each image."""
+"""The shipped model's score and saliency map for each image."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from tqdm import tqdm
+import numpy as np
 
-from vimem.predict import load_model
-from vimem.report.result import ClipResult
+from vimem.data.folders import printable
+from vimem.errors import ClipError, VimemError
+from vimem.predict import load_model, predict
 
-CHUNK = 64  # each result holds its picture, so only this many are kept at once
+
+def shipped_scores(paths: list[Path]) -> np.ndarray:
+    rows = predict(paths).set_index("file").loc[[printable(path.as_posix()) for path in paths]]
+    for file, error in rows["error"].items():
+        if error:
+            raise VimemError(f"{file}: {error}")
+    return rows["score"].to_numpy()
 
 
-def shipped_results(paths: list[Path]) -> Iterator[ClipResult]:
-    model = load_model()
-    with tqdm(desc="shipped model", total=len(paths), delay=1) as progress:
-        for start in range(0, len(paths), CHUNK):
-            results = model.predict(paths[start : start + CHUNK])
-            progress.update(len(results))
-            yield from results
+def shipped_maps(paths: list[Path]) -> Iterator[tuple[int, np.ndarray]]:
+    """(position in `paths`, fixation density), as they become ready. Only the saliency head and its backbone run."""
+    from vimem.features.batch import Batch  # these import torch, which nothing else in the study needs
+    from vimem.features.saliency import FRAMES
+    from vimem.features.stream import stream
+
+    bundle = load_model().bundle
+
+    def densities(batch: Batch) -> list[np.ndarray]:
+        return list(bundle.saliency.density(batch, FRAMES)[:, 0].cpu().numpy())
+
+    for position, outcome in stream(paths, [bundle.saliency], [FRAMES], densities, bundle.net.margins.device):
+        if isinstance(outcome, ClipError):
+            raise VimemError(f"{paths[position]}: {outcome}")
+        if outcome is not None:
+            yield position, outcome

@@ -9,9 +9,9 @@ from typing import TypeVar
 import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from vimem.errors import ClipError, VimemError
+from vimem.progress import progress
 from vimem.video.still import read_image
 
 Item = TypeVar("Item")
@@ -20,11 +20,11 @@ Result = TypeVar("Result")
 FAULTS_SHOWN = 10
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], label: str, unit: str) -> list[Result]:
     """Threads are enough, as NumPy, OpenCV and libsvm release the GIL; they share kernels and cannot outlive a run."""
     # Threads that each set warning filters can leave the wrong ones behind, so put the caller's back at the end.
     with warnings.catch_warnings(), threadpool_limits(1), ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        return list(tqdm(pool.map(work, items), label, total=len(items), delay=1, mininterval=0.5))
+        return list(progress(pool.map(work, items), label, len(items), unit))
 
 
 def for_each_image(work: Callable[[np.ndarray], Result], paths: Sequence[Path], label: str) -> list[Result]:
@@ -38,7 +38,7 @@ def for_each_image(work: Callable[[np.ndarray], Result], paths: Sequence[Path], 
             faults.append(f"{path}: {error}")
             return []
 
-    results = in_parallel(attempt, paths, label)
+    results = in_parallel(attempt, paths, label, "image")
     if faults:
         listed = "\n".join(sorted(faults)[:FAULTS_SHOWN])
         raise VimemError(f"cannot use {len(faults)} of {len(paths)} images; replace them or drop their rows:\n{listed}")
