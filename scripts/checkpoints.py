@@ -12,6 +12,7 @@ import torch
 from sklearn.model_selection import StratifiedKFold
 
 from scripts import memorability_head, saliency_head
+from scripts.as_video import video_changes
 from vimem.data.clips import read_csv
 from vimem.errors import as_command
 from vimem.features.frame_memorability import FrameMemorability
@@ -23,7 +24,8 @@ from vimem.model.metrics import spearman
 from vimem.model.net import Architecture, ViMemNet
 from vimem.progress import progress
 
-MODELS = {"default": ("clip",), "accurate": ("clip", "siglip")}
+MODELS = {"default": ("clip",), "accurate": ("clip", "siglip", "dinov2")}
+SALIENCY_BACKBONES = {"default": "clip", "accurate": "siglip"}
 SETS = {"lnsim": "LNSIM", "memcat": "MemCat"}
 FOLDS, SALIENCY_TEST_IMAGES = 10, 100
 MEANING = (
@@ -55,13 +57,13 @@ def resmem_spearman(photographs: pd.DataFrame) -> float:
     return spearman(photographs["score"], scores)
 
 
-def measure(views: dict[str, torch.Tensor], photographs: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
+def measure(views: dict[str, torch.Tensor], changes: torch.Tensor, photographs: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
     """Out-of-fold scores, and the figures for the table."""
     labels, sets = photographs["score"].to_numpy(), photographs["set"].to_numpy()
     held_out, covered = np.zeros(len(labels)), np.zeros(len(labels), bool)
     splits = list(StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, sets))
     for training, testing in progress(splits, "Cross-validating", unit="fold"):
-        held_out[testing] = memorability_head.fit_and_score(views, labels, training, testing)
+        held_out[testing] = memorability_head.fit_and_score(views, labels, changes, training, testing)
     for training, testing in splits:  # each fold's interval comes from the other folds' errors
         low, high = ends(torch.tensor(held_out[testing]), margins(held_out[training], (labels - held_out)[training]))
         covered[testing] = (low.numpy() <= labels[testing]) & (labels[testing] <= high.numpy())
@@ -69,7 +71,7 @@ def measure(views: dict[str, torch.Tensor], photographs: pd.DataFrame) -> tuple[
     figures = {}
     for name, title in SETS.items():
         inside = sets == name
-        transferred = memorability_head.fit_and_score(views, labels, ~inside, inside)
+        transferred = memorability_head.fit_and_score(views, labels, changes, ~inside, inside)
         figures[title] = spearman(labels[inside], held_out[inside])
         figures[f"{title}, from the other set"] = spearman(labels[inside], transferred)
         figures[f"{title}, interval coverage"] = covered[inside].mean()
@@ -87,18 +89,19 @@ def main() -> None:
     labels, gaze = photographs["score"].to_numpy(), saliency_head.read_gaze(args.data / "osie")
     backbones = dict.fromkeys(backbone for names in MODELS.values() for backbone in names)
     all_views = {name: memorability_head.encode(list(photographs["path"]), name) for name in backbones}
-    all_maps = {name: saliency_head.encode(gaze.frames, name) for name in backbones}
     fitted = len(gaze.fixations) - SALIENCY_TEST_IMAGES
 
     table = {}
     for model, names in MODELS.items():
-        views, maps = ({name: source[name] for name in names} for source in (all_views, all_maps))
-        held_out, figures = measure(views, photographs)
+        views = {name: all_views[name] for name in names}
+        changes = torch.cat([video_changes(args.data / "osie/images", name) for name in names], 1)
+        maps = {SALIENCY_BACKBONES[model]: saliency_head.encode(gaze.frames, SALIENCY_BACKBONES[model])}
+        held_out, figures = measure(views, changes, photographs)
         saliency = saliency_head.fit({name: part[:, :fitted] for name, part in maps.items()}, gaze.fixations[:fitted])
         auc, nss = saliency_head.auc_and_nss(saliency, maps, gaze, range(fitted, len(gaze.fixations)))
         table[model] = figures | {"OSIE, AUC": auc, "OSIE, NSS": nss}
         if args.write:
-            bundle = as_model(model, memorability_head.fit(views, labels), saliency, held_out, labels)
+            bundle = as_model(model, memorability_head.fit(views, labels, changes), saliency, held_out, labels)
             bundle.save(args.write / f"{model}.safetensors")
     if args.resmem:
         table["ResMem"] = {"LNSIM": resmem_spearman(photographs[photographs["set"] == "lnsim"])}

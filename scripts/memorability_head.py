@@ -14,14 +14,18 @@ from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.features.cache import Cache
 from vimem.features.device import choose_device
+from vimem.features.embedding import views_of
 from vimem.features.extraction import extract
-from vimem.features.frame_memorability import MARGIN, FrameMemorability, head_inputs, memorability
+from vimem.features.frame_memorability import MARGIN, head_inputs, memorability
 from vimem.features.head import Head
 from vimem.model.kernel import distances
+from vimem.model.kernel_fit import Labels, search_settings
 
 COMPONENTS = 256
+CHANGE_NOISE = 0.5  # lower ignores more of what video does to a picture, at a small cost on photographs
 GRID = list(product((0.8, 1.4), (0.6, 1.2), (0.3, 0.6)))  # the RBF's gamma, the linear kernel's weight, the penalty
-NEURON_WIDTH = 8 * 3072
+# The widths of what the head reads, in order: the output, the pooled tokens, the lead neurons and the peak neurons.
+BLOCKS = {"clip": (512, 4608, 12288, 12288), "siglip": (768, 2304, 12288, 12288), "dinov2": (384, 2304, 6144, 6144)}
 
 
 @dataclass(eq=False)
@@ -29,9 +33,11 @@ class Views(Feature):
     """What the head reads of a photograph, in its two views."""
 
     name = "views"
-    samplings = FrameMemorability.samplings
 
     backbones: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.samplings = views_of(*self.backbones)
 
     def __call__(self, batch: Batch) -> Tensor:
         return head_inputs(batch, self.backbones)[:, :2].half()
@@ -47,30 +53,34 @@ def encode(photographs: Sequence[Path], backbone: str) -> Tensor:
     return torch.stack([rows[position] for position in range(len(photographs))])
 
 
-def fit(views: dict[str, Tensor], scores: np.ndarray) -> Head:
-    """Every choice, from the scaling to the penalty, is made on these photographs alone."""
+def fit(views: dict[str, Tensor], scores: np.ndarray, changes: Tensor) -> Head:
+    """The scaling, the blocks' weights, the kernel and the penalty are all chosen on these photographs alone.
+
+    `changes` is (N, D) changes of the inputs that should not move a score.
+    """
     inputs = torch.cat(list(views.values()), 2).float().mean(1)
-    # Each backbone counts equally: nearly half for its core, and the rest for its neurons.
-    sizes = [size for part in views.values() for size in (part.shape[2] - NEURON_WIDTH, NEURON_WIDTH)]
-    shares = torch.cat(
-        [torch.full((size,), share / size) for size, share in zip(sizes, (0.45, 0.55) * len(views), strict=True)]
-    )
-    mean = inputs.mean(0).half()
-    gain = ((shares / len(views)).sqrt() / inputs.std(0).clamp(min=1e-3)).half()
-    scaled = inputs.sub_(mean).mul_(gain)  # rows of length 1, on average
-    linear = scaled @ scaled.T
+    logits = torch.logit(MARGIN + (1 - 2 * MARGIN) * torch.tensor(scores, dtype=torch.float32))
+    mean, deviation = inputs.mean(0).half(), inputs.std(0).clamp(min=1e-3)
+    inputs.sub_(mean).div_(deviation)
+    emphasis = _emphasis(inputs, [width for name in views for width in BLOCKS[name]], logits)
+    gain = (emphasis / deviation).half()
+    scaled = inputs.mul_(gain * deviation)  # rows of length 1, on average
+    # Taking each change as an observation of no difference shrinks the directions in which the changes lie.
+    changes = changes * gain
+    overlap = torch.linalg.solve(changes @ changes.T + CHANGE_NOISE * torch.eye(len(changes)), changes @ scaled.T)
+    steady = torch.addmm(scaled, overlap.T, changes, alpha=-1)
+    linear = steady @ scaled.T
 
     # The signs of the principal directions predict as well as the directions do, in a thirty-second of the space.
     torch.manual_seed(0)
     _, eigenvalues, eigenvectors = torch.svd_lowrank(linear, COMPONENTS + 64, niter=3)
-    signs = scaled.T @ eigenvectors[:, :COMPONENTS] > 0
+    signs = steady.T @ eigenvectors[:, :COMPONENTS] > 0
     points = scaled @ (2.0 * signs - 1)
     step = (eigenvalues[:COMPONENTS].sum() / points.square().sum()).sqrt()
     centre_step = points.abs().amax(0) / 127
     centres = (points / centre_step).round()
     apart = distances(centres * centre_step * step, centres * centre_step * step) * COMPONENTS
 
-    logits = torch.logit(MARGIN + (1 - 2 * MARGIN) * torch.tensor(scores, dtype=torch.float32))
     trials = []
     for gamma, weight, penalty in GRID:
         covariance = (-gamma * apart).exp() + weight * linear + penalty * torch.eye(len(scores))
@@ -79,16 +89,26 @@ def fit(views: dict[str, Tensor], scores: np.ndarray) -> Head:
         trials.append((float((pulls / precision.diag()).square().mean()), gamma, weight, pulls))  # leave-one-out error
     _, gamma, weight, pulls = min(trials, key=lambda trial: trial[0])
 
-    tensors = {"mean": mean, "gain": gain, "offset": logits.mean(), "slopes": (weight * scaled.T @ pulls).half()}
+    tensors = {"mean": mean, "gain": gain, "offset": logits.mean(), "slopes": (weight * (steady.T @ pulls)).half()}
     tensors |= {"point_step": step * gamma**0.5, "centre_step": centre_step * step * gamma**0.5}
     tensors |= {"centres": centres.to(torch.int8), "pulls": pulls}
     arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
     return Head(tuple(views), arrays | {"signs": np.packbits(signs.numpy(), -1)})
 
 
+def _emphasis(standard: Tensor, widths: list[int], logits: Tensor) -> Tensor:
+    """(D,) weights that give each block the share of the distance that the marginal likelihood finds for it."""
+    ones, target = torch.ones(len(logits)), (logits - logits.mean()) / logits.std()
+    labels = Labels(target, None, ones, ones, torch.arange(len(logits)))
+    present = torch.ones(len(logits), len(widths), dtype=torch.bool)
+    settings = search_settings(list(standard.split(widths, 1)), present, 0 * ones, target, labels)
+    shares = settings.amplitudes * settings.gammas
+    return (shares / shares.sum() / torch.tensor(widths)).sqrt().repeat_interleave(torch.tensor(widths))
+
+
 def fit_and_score(
-    views: dict[str, Tensor], scores: np.ndarray, training: np.ndarray, held_out: np.ndarray
+    views: dict[str, Tensor], scores: np.ndarray, changes: Tensor, training: np.ndarray, held_out: np.ndarray
 ) -> np.ndarray:
-    head = fit({name: part[training] for name, part in views.items()}, scores[training])
+    head = fit({name: part[training] for name, part in views.items()}, scores[training], changes)
     inputs = torch.cat([part[held_out] for part in views.values()], 2).float()
     return memorability(head.on(inputs.device), inputs).mean(1).numpy()

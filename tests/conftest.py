@@ -1,7 +1,28 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
+from skimage import data as pictures
+
+from tests.clips import pan, write_clip
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """Tests share one cache, and never touch the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VIMEM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("VIMEM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +30,85 @@ def open_data():
     if "VIMEM_TEST_DATA" not in os.environ:
         pytest.skip("VIMEM_TEST_DATA is not set")
     return Path(os.environ["VIMEM_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def photos():
+    names = ("astronaut", "coffee", "chelsea", "rocket")
+    return {name: np.asarray(Image.fromarray(getattr(pictures, name)()).resize((384, 288))) for name in names}
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory, photos):
+    """A folder with a 7-second clip of each photograph."""
+    folder = tmp_path_factory.mktemp("clips")
+    for name, photo in photos.items():
+        write_clip(folder / f"{name}.mp4", pan(photo))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def command(tmp_path_factory):
+    """Run `python -m ARGUMENTS` as a user would, away from the checkout."""
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+
+    def run(*arguments, status=0, cwd=elsewhere):
+        done = subprocess.run([sys.executable, "-m", *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo(shared_cache):
+    """The generated data set that training uses when it has no data.root."""
+    from vimem.data.demo import write_demo
+    from vimem.features.cache import Cache
+
+    return write_demo(Cache().entries / "demo")
+
+
+@pytest.fixture(scope="session")
+def demo_run(command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo_run")
+    command("vimem.train", "task=short_term", f"hydra.run.dir={folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def compose():
+    """The config for some overrides. `only` keeps just those features."""
+    import hydra
+
+    from vimem.packaged import CONF
+
+    def make(*overrides, only=None):
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            config = hydra.compose("train", list(map(str, overrides)))
+        if only:
+            config.features = {name: config.features.get(name) for name in only}
+        return config
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def train(compose, tmp_path_factory):
+    """Train in this process, which spares the imports. Returns the metrics and the run's folder."""
+    from vimem.train import run
+
+    def fit(*overrides, only=None, folder=None):
+        folder = folder or tmp_path_factory.mktemp("run")
+        return run.train(compose("trainer.accelerator=cpu", *overrides, only=only), folder, []), folder
+
+    return fit
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("there is no CUDA device")

@@ -5,7 +5,7 @@ saliency:
 frame_memorability:
   head: accurate
 embedding:
-  backbones: [clip, siglip]
+  backbones: [clip, siglip, dinov2]
 optical_flow:
   pca: null
 action:

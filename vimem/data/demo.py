@@ -1,5 +1,6 @@
 """Generate a small data set in MediaEval's layout, with one signal planted for each of the model's forks."""
 
+import argparse
 import logging
 import shutil
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from vimem.data.layout import GENERATED_MARKER
-from vimem.errors import VimemError
+from vimem.errors import VimemError, as_command
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +57,7 @@ def write_demo(folder: Path, count: int = 160, seed: int = 0) -> Path:
 
 def _write_webm(path: Path, frames: Iterable[np.ndarray]) -> None:
     """Encode (HEIGHT, WIDTH, 3) uint8 RGB frames as VP8."""
-    options = {
-        "deadline": "realtime",
-        "cpu-used": "-12",
-    }  # a negative speed is fixed, so the load cannot change the file
+    options = {"deadline": "realtime", "cpu-used": "-12"}  # a negative speed is fixed, whatever the machine's load
     with av.open(str(path), "w", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libvpx", rate=FPS, options=options)
         stream.height, stream.width, stream.bit_rate = HEIGHT, WIDTH, 150_000
@@ -132,3 +130,10 @@ def _write_vectors(path: Path, rng: np.random.Generator) -> None:
     vectors = rng.normal(0, 0.15, (len(vocabulary), VECTOR_LENGTH))
     vectors[: len(_SUBJECTS)] += np.outer(np.linspace(-1, 1, len(_SUBJECTS)), rng.normal(0, 0.7, VECTOR_LENGTH))
     pd.DataFrame(vectors, vocabulary).to_csv(path, sep=" ", header=False, float_format="%.4f")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Generate 12 clips that the demo's training set does not hold.")
+    parser.add_argument("folder", type=Path)
+    with as_command():
+        write_demo(parser.parse_args().folder, count=12, seed=1)

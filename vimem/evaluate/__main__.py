@@ -26,7 +26,7 @@ def build_parser() -> argparse.ArgumentParser:
             "--task", choices=("short_term", "long_term"), help="default: the run's own task, or else short_term"
         )
     table = verbs.add_parser("table", help="one row for each setting in a sweep, with mean and spread over seeds")
-    contributions = verbs.add_parser("contributions", help="how far Spearman falls when each feature is withheld")
+    contributions = verbs.add_parser("contributions", help="how far Spearman falls when each feature is shuffled")
     for verb in (table, contributions):
         verb.add_argument("inputs", nargs="+", type=Path, metavar="FOLDER", help="a run's or a sweep's folder")
     for verb in (score, compare, table, contributions):

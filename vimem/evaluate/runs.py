@@ -75,7 +75,7 @@ def contributions_table(folders: Sequence[Path]) -> Result:
     table = _over_seeds(pd.DataFrame(rows), ["setting", "data", "feature"])
     first_task = table.filter(regex="contribution$").columns[0]
     table = table.sort_values(["setting", first_task], ascending=[True, False], ignore_index=True)
-    notes.insert(0, "A contribution is the fall in held-out Spearman when the feature is withheld.")
+    notes.insert(0, "A contribution is the fall in held-out Spearman when the feature is shuffled among the clips.")
     return Result(table, notes, [run.path for run in runs])
 
 

@@ -31,6 +31,12 @@ BACKBONES = {
         "model.safetensors",
         "49c15b22d3f5427af15fb2fea7c40d19",
     ),
+    "dinov2": Backbone(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "model.safetensors",
+        "9cd59fdc76de6b014a6b7c7cdf7e45fa",
+    ),
     "inception": Backbone(
         "timm/inception_v3.tv_in1k",
         "393d84cc85c467d8fbc0dc81a65c04e87a32572c",

@@ -23,7 +23,7 @@ class Feature(ABC):
     """Says which frames it needs, and turns a batch of them into an array per window."""
 
     name: ClassVar[str]
-    samplings: ClassVar[tuple[Sampling, ...]]
+    samplings: tuple[Sampling, ...]
     backbones: tuple[str, ...] = ()  # the public networks that it runs
     version: ClassVar[int] = 1  # model files record it: raise it when the numbers change their meaning
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.embedding import CENTRE_VIEW, WHOLE_VIEW, both_views
+from vimem.features.embedding import both_views, views_of
 from vimem.features.head import Head
 
 MARGIN = 0.05  # the head works in logits of scores that are drawn in this far from 0 and 1
@@ -16,12 +16,11 @@ MARGIN = 0.05  # the head works in logits of scores that are drawn in this far f
 @dataclass(eq=False)
 class FrameMemorability(Feature):
     name = "frame_memorability"
-    samplings = (WHOLE_VIEW, CENTRE_VIEW)
 
     head: Head
 
     def __post_init__(self) -> None:
-        self.backbones = self.head.backbones
+        self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
 
     def __call__(self, batch: Batch) -> Tensor:
         return memorability(self.head.on(batch.device), head_inputs(batch, self.backbones))  # (B, 10)

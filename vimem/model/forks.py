@@ -20,9 +20,10 @@ class SaliencyFork(nn.Sequential):
             convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
             return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True), nn.MaxPool2d(2)]
 
-        height, width = (side // 8 for side in MAP_SIZE)
+        # The maps are smooth, so a first stride of 4 loses nothing.
+        height, width = (side // 16 for side in MAP_SIZE)
         super().__init__(
-            *block(3, 16, 5, 2), *block(16, 16, 3, 1), nn.Flatten(), nn.Linear(16 * height * width, self.width)
+            *block(3, 16, 5, 4), *block(16, 16, 3, 1), nn.Flatten(), nn.Linear(16 * height * width, self.width)
         )
 
     def forward(self, maps: Tensor) -> Tensor:  # (B, 3, 68, 120)

@@ -47,7 +47,7 @@ def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -
     start = starting_point(points)
     targets = torch.stack([labels.score] if labels.helper is None else [labels.score, labels.helper], 1)
     residuals = targets - START_SLOPE * start[:, None]  # (N, tasks)
-    settings = _search(vectors, present, start, residuals.mean(1), labels)
+    settings = search_settings(vectors, present, start, residuals.mean(1), labels)
 
     weights, held_out = torch.zeros_like(targets), torch.zeros_like(targets)
     parts = _blocks(labels.group, EXACT_ROWS)
@@ -73,7 +73,7 @@ def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -
     return held_out @ mix
 
 
-def _search(vectors: list[Tensor], present: Tensor, start: Tensor, target: Tensor, labels: Labels) -> Settings:
+def search_settings(vectors: list[Tensor], present: Tensor, start: Tensor, target: Tensor, labels: Labels) -> Settings:
     """Climb the marginal likelihood on a few blocks of rows. A feature that explains nothing loses its amplitude."""
     blocks = []
     for rows in _blocks(labels.group, SEARCH_ROWS)[:SEARCH_BLOCKS]:

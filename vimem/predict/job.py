@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from vimem.errors import ClipError
+from vimem.errors import ClipError, VimemError
 from vimem.features.cache import Cache
 from vimem.output import check_outputs
 from vimem.predict.memory import Outcomes, remembered
@@ -41,6 +41,8 @@ def run_job(
 ) -> Tables:
     for table_file in filter(None, (output, segments)):
         check_table_suffix(Path(table_file))
+    if report and Path(report).suffix.lower() not in (".html", ".htm"):  # such as a clip, named after a bare --report
+        raise VimemError(f"{report}: a report's name must end in .html")
     requests = make_requests(model.file, clips, captions, features)
     inputs = [model.file.path, captions, *(request.source for request in requests)]
     check_outputs(

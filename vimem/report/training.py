@@ -9,8 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from vimem.report.page import Section, format_cell, lay_out
 from vimem.report.pictures import thumbnail_uri
-from vimem.report.plots import BLUE, GREY, ORANGE
-from vimem.report.plots import new_plot as _plot
+from vimem.report.plots import BLUE, GREY, ORANGE, new_plot
 from vimem.report.render import score_decimals, score_format, write_html
 
 MODELS = {"val": "This model", "val_bare": "This model, video alone", "ridge": "Ridge regression baseline"}
@@ -56,13 +55,13 @@ def write_training_report(
 
 def _predicted(predictions: pd.DataFrame) -> Section:
     labels, scores = predictions["label"], predictions["score"]
-    figure, axes = _plot("True score", "Predicted score")
+    figure, axes = new_plot("True score", "Predicted score")
     crowding = np.clip(np.sqrt(len(predictions) / 100), 1, 5)
     axes.scatter(labels, scores, s=22 / crowding, alpha=0.8 / crowding, color=BLUE, linewidths=0, rasterized=True)
     span = [min(labels.min(), scores.min()), max(labels.max(), scores.max())]
     axes.plot(span, span, color=GREY, linewidth=1, linestyle="--")
 
-    errors, axes = _plot("Predicted minus true", "Clips")
+    errors, axes = new_plot("Predicted minus true", "Clips")
     axes.hist((scores - labels).dropna(), bins="rice", color=BLUE, rwidth=0.88)
     axes.axvline(0, color=GREY, linewidth=1, linestyle="--")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -73,8 +72,8 @@ def _predicted(predictions: pd.DataFrame) -> Section:
 def _learning(curves: pd.DataFrame) -> Section:
     if curves.empty:
         return Section("Learning curves", "This run recorded no epochs.")
-    losses, loss_axes = _plot("Epoch", "Loss")
-    ranking, ranking_axes = _plot("Epoch", "Spearman on the inner split")
+    losses, loss_axes = new_plot("Epoch", "Loss")
+    ranking, ranking_axes = new_plot("Epoch", "Spearman on the inner split")
     for _, fold in curves.groupby("fold"):
         style: dict[str, Any] = {"linewidth": 1.3, "alpha": 0.85, "marker": "o", "markersize": 3, "markevery": [-1]}
         loss_axes.plot(fold["epoch"], fold["train_loss"], color=BLUE, **style)
@@ -95,7 +94,7 @@ def _contributions(contributions: dict[str, float]) -> Section:
     falls = pd.Series(contributions, dtype=float).dropna().sort_values()
     if falls.empty:
         return Section(heading, "This run measured no contributions.")
-    figure, axes = _plot("Fall in Spearman when withheld", "", height_in=0.7 + 0.3 * len(falls))
+    figure, axes = new_plot("Fall in Spearman when shuffled", "", height_in=0.7 + 0.3 * len(falls))
     bars = axes.barh(falls.index, falls, height=0.6, color=[BLUE if fall >= 0 else ORANGE for fall in falls])
     for bar, fall in zip(bars, falls, strict=True):  # to the right even of a negative bar, clear of the names
         end = (max(fall, 0), bar.get_center()[1])
@@ -107,7 +106,7 @@ def _contributions(contributions: dict[str, float]) -> Section:
     axes.margins(x=0.15, y=0.02)
     figure.subplots_adjust(left=0.3)  # room for the names
     text = (
-        "How far the held-out Spearman falls when one feature is withheld. "
+        "How far the held-out Spearman falls when one feature is shuffled. "
         "Features that carry the same information cover for each other, so each of them shows little."
     )
     return Section(heading, text, figures=[figure])

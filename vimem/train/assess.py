@@ -33,7 +33,9 @@ def predict_held_out(data: ClipDataModule, fitted: Fitted, training: np.ndarray,
             columns[f"{SHUFFLED}{name} {shuffle}"] = net.score_scaled(*mixed)
 
     table = pd.DataFrame({name: column.cpu().numpy() for name, column in columns.items()})
-    table["ridge"] = _ridge(data, fitted, training).predict(_side_by_side(points))
+    training_labels = data.table.rows["score"].to_numpy()[data.clip_of_row[np.isin(data.clip_of_row, training)]]
+    ridge, names = fit_ridge(fitted.points, training_labels)
+    table["ridge"] = ridge.predict(side_by_side(points, names))
     return table.groupby(data.clip_of_row[rows]).mean().astype(float)
 
 
@@ -58,17 +60,17 @@ def _shuffled(inputs: Inputs, name: str, order: Tensor) -> Inputs:
     return Inputs(*({key: value[order] if key == name else value for key, value in part.items()} for part in parts))
 
 
-def _ridge(data: ClipDataModule, fitted: Fitted, training: np.ndarray) -> RidgeCV:
-    """The baseline, on the same scaled features, with its penalty chosen by leave-one-out on the training clips."""
-    rows = np.isin(data.clip_of_row, training)
-    labels = data.table.rows["score"].to_numpy()[data.clip_of_row[rows]]
-    return RidgeCV(np.logspace(-2, 3, 16)).fit(_side_by_side(fitted.points), labels)
+def fit_ridge(points: Inputs, labels: np.ndarray) -> tuple[RidgeCV, list[str]]:
+    """The baseline, and what it reads: all the scaled features or the best one, as leave-one-out prefers."""
+    choices = [list(points.values), *([name] for name in points.values)]
+    ridges = [RidgeCV(np.logspace(-2, 3, 16)).fit(side_by_side(points, names), labels) for names in choices]
+    return max(zip(ridges, choices, strict=True), key=lambda pair: pair[0].best_score_)
 
 
-def _side_by_side(points: Inputs) -> np.ndarray:
+def side_by_side(points: Inputs, names: list[str]) -> np.ndarray:
     """Each feature gets the same total variance, so that a wide one does not drown a narrow one."""
     parts = []
-    for name, value in points.values.items():
-        part = value / value.shape[1] ** 0.5
+    for name in names:
+        part = points.values[name] / points.values[name].shape[1] ** 0.5
         parts.append(part * points.present[name][:, None] if name in points.present else part)
     return torch.cat(parts, 1).cpu().numpy()

@@ -78,7 +78,7 @@ def fit(data: ClipDataModule, clips: np.ndarray, folder: Path, name: str) -> Fit
             kernel = by_clip(fit_kernel(net.kernel, variant, points.without(lacking), labels))
         if net.dense is not None:
             dense = by_clip(net.dense.in_parts(forked.without(lacking), net.vectors))[inner]
-        held_out.append(_blend(net, variant, truth, kernel, dense))
+        held_out.append(_blend(net, variant, truth, kernel, dense, _luck(curve)))
 
     bare = held_out[-1]
     gap = close_gap(bare.to_numpy(), truth[bare.index].to_numpy()) * float(net.label_scale[1])
@@ -136,8 +136,16 @@ def _labels(data: ClipDataModule, clips: np.ndarray, clip_of_row: np.ndarray) ->
     )
 
 
+def _luck(curve: pd.DataFrame) -> float:
+    """How much the inner split's errors were flattered by choosing the epoch on it, judged by the epochs just after."""
+    if curve.empty:
+        return 1.0
+    losses = curve["inner_loss"][curve["inner_loss"].argmin() :][:5]
+    return float(np.sqrt(losses.mean() / losses.min()))
+
+
 def _blend(
-    net: ViMemNet, variant: int, truth: pd.Series, kernel: pd.Series | None, dense: pd.Series | None
+    net: ViMemNet, variant: int, truth: pd.Series, kernel: pd.Series | None, dense: pd.Series | None, luck: float
 ) -> pd.Series:
     """Set a variant's blend and interval, and return its held-out scores by clip.
 
@@ -153,6 +161,7 @@ def _blend(
         net.dense_shares[variant] = float(share)
         scores[dense.index] += (share * step).astype(scores.dtype)
         errors *= np.linalg.norm(left - share * step) / np.linalg.norm(left)
+    errors *= luck ** float(net.dense_shares[variant])
     mean, deviation = net.label_scale.tolist()
     net.margins[variant] = margins(mean + deviation * scores.to_numpy(), deviation * errors.to_numpy())
     return scores

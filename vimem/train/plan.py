@@ -49,7 +49,9 @@ def plan_features(config: dict[str, dict[str, Any] | None], table: ClipTable) ->
         settings = {key: value for key, value in (settings or {}).items() if value is not None}
         if name not in (known := {*FEATURES, *OFFICIAL_LENGTHS, "captions"}):
             raise VimemError(f"there is no feature called {name}; choose from {', '.join(sorted(known))}")
-        if pca := settings.pop("pca", None):
+        if (pca := settings.pop("pca", None)) is not None:
+            if type(pca) is not int or pca < 1:
+                raise VimemError(f"features.{name}.pca={pca}: it must be null, or a whole number from 1 up")
             if name in ("saliency", "captions"):
                 raise VimemError(f"features.{name}.pca: {name} has a fork of its own, and takes no PCA")
             components[name] = pca

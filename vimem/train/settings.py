@@ -1,5 +1,8 @@
 """Refuse a setting that cannot work, before any work is done."""
 
+from inspect import signature
+
+from lightning import Trainer
 from omegaconf import DictConfig, OmegaConf
 
 from vimem.errors import VimemError
@@ -21,6 +24,8 @@ def check_settings(config: DictConfig) -> None:
             f"trainer.devices={trainer.devices}: one run is too short to gain from several GPUs. Give each GPU its own "
             "trials instead: a sweep with hydra/launcher=submitit_slurm, or a process each with CUDA_VISIBLE_DEVICES."
         )
+    if unknown := sorted(trainer.keys() - signature(Trainer).parameters.keys()):
+        raise VimemError(f"trainer.{unknown[0]} is not an argument of lightning.Trainer")
     for key, least in COUNTS.items():
         value = OmegaConf.select(config, key)
         require(key, type(value) is int and least <= value < 2**31, f"a whole number from {least} up")

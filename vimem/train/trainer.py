@@ -36,7 +36,9 @@ def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) ->
         }
         trainer = Trainer(
             **settings,
-            logger=[instantiate(logger, save_dir=str(folder), version=name) for logger in config.logger.values()]
+            logger=[
+                instantiate(logger, save_dir=str(folder), version=name) for logger in config.get("logger", {}).values()
+            ]
             or False,
             callbacks=[stopping, checkpoints, _EachEpoch(bar, stopping)],
             enable_progress_bar=False,

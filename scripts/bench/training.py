@@ -1,0 +1,129 @@
+"""The training rows' inputs and epochs: python -m scripts.bench.training fill|epochs FOLDER [CLIPS]
+
+The clips are placeholders, and the cache is filled with generated arrays of the real shapes.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from hydra import compose, initialize_config_dir
+from omegaconf import DictConfig
+from torch.utils.data import DataLoader
+
+from vimem.features.cache import Cache
+from vimem.features.device import choose_device
+from vimem.model.inputs import Inputs
+from vimem.packaged import CONF
+from vimem.train.datamodule import ClipDataModule
+from vimem.train.fit import fit
+from vimem.train.sources import open_data_set
+
+WIDTHS = {"saliency": 3 * 68 * 120, "inception": 3000, "color_histogram": 576, "hog": 7128, "hmp": 6075}
+WIDTHS |= {"frame_memorability": 10, "embedding": 11264}
+FACTORS, EPOCHS = 64, 4
+
+
+def overrides(folder: Path) -> list[str]:
+    return ["data=csv", f"data.root={folder}", f"features.captions.vectors={folder / 'vectors.txt'}"]
+
+
+def config_for(folder: Path, *more: str) -> DictConfig:
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return compose("train", [*overrides(folder), *more])
+
+
+def fill(folder: Path, clips: int) -> None:
+    rng, cache = np.random.default_rng(0), Cache()
+    factors = rng.standard_normal((clips, FACTORS), np.float32) / np.arange(1, FACTORS + 1) ** 0.5
+    (folder / "clips").mkdir(parents=True, exist_ok=True)
+    files = [f"clips/{number}.webm" for number in range(clips)]
+    for file in files:
+        (folder / file).write_text(file)
+    captions = [" ".join(f"w{word}" for word in rng.integers(3000, size=rng.integers(3, 12))) for _ in files]
+    scores = 0.8 + 0.03 * np.tanh(factors[:, :8]).sum(1) + rng.normal(0, 0.06, clips)
+    pd.DataFrame({"file": files, "score": scores, "caption": captions}).to_csv(folder / "scores.csv", index=False)
+    vectors = pd.DataFrame(rng.normal(size=(3000, 100)).round(4), [f"w{word}" for word in range(3000)])
+    vectors.to_csv(folder / "vectors.txt", sep=" ", header=False)
+
+    keys = [cache.clip_key(folder / file) for file in files]
+    for name, feature in open_data_set(config_for(folder), cache)[1].computed.items():
+        values = factors.astype(np.float32) @ rng.standard_normal((FACTORS, WIDTHS[name]), np.float32)
+        values += rng.standard_normal(values.shape, np.float32)
+        shape = (1, 3, 68, 120) if name == "saliency" else (1, -1)
+        for key, row in zip(keys, values.astype(np.float16 if WIDTHS[name] > 1000 else np.float32), strict=True):
+            cache.put(feature.shelf, key, {"values": row.reshape(shape), "spans_s": np.array([[0.0, 7.0]])})
+
+
+class FilePerClip(torch.utils.data.Dataset):
+    def __init__(self, files: list[Path]) -> None:
+        self.files = files
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, row: int) -> dict[str, np.ndarray]:
+        with np.load(self.files[row]) as arrays:
+            return dict(arrays)
+
+
+def epochs(folder: Path) -> None:
+    """Print the seconds per epoch, after the first, of vimem's fit and of the same network behind a DataLoader."""
+    device, starts = choose_device(), []
+    data = ClipDataModule(config_for(folder, "model.kernel=false", f"trainer.max_epochs={EPOCHS + 1}"), device)
+    data.load()
+    serve = data.train_dataloader
+
+    class Timed(list):
+        def __len__(self) -> int:
+            return len(serve())
+
+        def __iter__(self):  # noqa: ANN204
+            starts.append(time.perf_counter())
+            return iter(serve())
+
+    data.train_dataloader = Timed
+    net = fit(data, data.splits[0][0], folder / f"run-{time.time_ns()}", "bench").net.requires_grad_()
+    ours_s = np.median(np.diff(starts)[-EPOCHS + 1 :])
+
+    loaders = []
+    for part, examples in {"training": data.training, "inner": data.inner}.items():  # already scaled, which flatters it
+        (folder / part).mkdir(exist_ok=True)
+        files = [folder / part / f"{row}.npz" for row in range(len(examples))]
+        columns = {
+            name: column.cpu().numpy() for name, column in (examples.inputs.values | {"y": examples.targets}).items()
+        }
+        for row, file in enumerate(files):
+            np.savez(file, **{name: column[row] for name, column in columns.items()})
+        workers = min(8, torch.get_num_threads())
+        loaders.append(
+            DataLoader(
+                FilePerClip(files), data.config.model.batch_size, True, num_workers=workers, persistent_workers=True
+            )
+        )
+    optimiser, times_s = torch.optim.AdamW(net.dense.parameters()), []
+    for _ in range(EPOCHS):
+        start = time.perf_counter()
+        for loader, learning in zip(loaders, (True, False), strict=True):
+            for batch in loader:
+                batch = {name: column.to(device) for name, column in batch.items()}
+                with torch.set_grad_enabled(learning):
+                    loss = (net.dense.train(learning)(Inputs(batch, {}), net.vectors) - batch["y"]).square().mean()
+                if learning:
+                    optimiser.zero_grad()
+                    loss.backward()
+                    optimiser.step()
+        loss.item()
+        times_s.append(time.perf_counter() - start)
+    print(json.dumps([float(ours_s), float(np.median(times_s[1:]))]))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "fill":
+        fill(Path(sys.argv[2]), int(sys.argv[3]))
+    else:
+        epochs(Path(sys.argv[2]))

@@ -1,0 +1,58 @@
+"""The training and extraction commands, as processes."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from vimem.features.cache import Cache
+
+QUICK = ["features=paper_g1", "~features.inception", "~features.saliency", "trainer.max_epochs=2"]
+pytestmark = pytest.mark.usefixtures("demo")
+
+
+def test_a_wrong_root_is_one_line_and_never_the_demo(command, tmp_path):
+    done = command("vimem.train", "data.root=nowhere", status=2, cwd=tmp_path)
+    assert done.stderr.startswith("error: nowhere") and done.stderr.count("\n") == 1
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_one_failed_trial_loses_no_others_and_a_resumed_sweep_repeats_none(command, tmp_path):
+    sweep = (
+        "vimem.train",
+        "-m",
+        "model.masking=7,0.3",
+        "task=short_term,long_term",
+        f"hydra.sweep.dir={tmp_path}",
+        *QUICK,
+    )
+    assert "model.masking=7" in command(*sweep, status=1).stderr
+    finished = {path: path.stat().st_mtime_ns for path in sorted(tmp_path.glob("*/metrics.json"))}
+    assert [json.loads(path.read_text())["task"] for path in finished] == ["short_term", "long_term"]
+    command(*sweep, "resume=true", status=1)
+    assert {path: path.stat().st_mtime_ns for path in finished} == finished
+
+
+def test_a_killed_run_resumes_with_one_option(command, tmp_path):
+    settings = [*QUICK[:-1], "model.patience=200", "trainer.max_epochs=120", "seed=5", f"hydra.run.dir={tmp_path}"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "vimem.train", *settings], stderr=subprocess.PIPE, text=True
+    ) as process:
+        while not (tmp_path / "resume/fold0.ckpt").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+    assert not (tmp_path / "model.safetensors").exists()
+    assert "keeps its settings" in command("vimem.train", f"resume={tmp_path}", "seed=6", status=2).stderr
+    command("vimem.train", f"resume={tmp_path}")
+    assert json.loads((tmp_path / "metrics.json").read_text())["seed"] == 5
+
+
+def test_shards_run_side_by_side_and_fill_one_cache(command, demo, empty_cache, tmp_path):
+    launcher = ("hydra/launcher=submitit_local", f"hydra.sweep.dir={tmp_path / 'sweep'}")
+    command("vimem.extract", "-m", f"data.root={demo}", *QUICK, "shards=2", "shard=0,1", *launcher)
+    assert len(list(Cache().entries.glob("color_histogram-*/*"))) == 160

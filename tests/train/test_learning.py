@@ -1,0 +1,41 @@
+"""What the models learn, on generated clips."""
+
+import json
+
+import pandas as pd
+import pytest
+
+import vimem
+from tests.data.motion import write_motion_clips
+from vimem.data.captions import read_captions
+
+FORKS = {"saliency": "saliency", "captions": "captions", "visual": "color_histogram"}
+
+
+def test_the_demo_learns_and_says_everywhere_that_it_is_generated(demo_run, caplog):
+    metrics = json.loads((demo_run / "metrics.json").read_text())
+    assert metrics["val_spearman"] > 0.9 > metrics["val_bare_spearman"] > 0.4
+    assert metrics["generated"] and "GENERATED" in (demo_run / "train.log").read_text()
+    assert metrics["features"]["c3d"].startswith("left out") and metrics["contributions"]["captions"] > 0.1
+    assert vimem.load_model(demo_run).about["generated"] and "GENERATED" in caplog.text
+    assert "generated" in (demo_run / "report.html").read_text()
+    assert list(demo_run.glob("csv/fold0/metrics.csv")) and list(demo_run.glob("tensorboard/fold0/events.*"))
+
+
+@pytest.mark.usefixtures("demo_run")
+@pytest.mark.parametrize("model", ["paper", "default"])
+@pytest.mark.parametrize("fork", FORKS)
+def test_each_fork_alone_learns_its_planted_signal(train, demo, tmp_path, fork, model):
+    planted = pd.read_csv(demo / "planted.csv")
+    captions = read_captions(demo / "dev-set/dev-set_video-captions.txt")
+    table = {"file": [demo / "dev-set/sources" / name for name in planted["file"]], "score": planted[fork]}
+    pd.DataFrame(table | {"caption": [captions[name][0] for name in planted["file"]]}).to_csv(tmp_path / "scores.csv")
+    settings = ["data=csv", f"data.root={tmp_path}", f"model={model}", f"features.captions.vectors={demo}/vectors.txt"]
+    assert train(*settings, only=[FORKS[fork]])[0]["val_spearman"] > 0.8
+
+
+def test_motion_is_learnt_by_the_motion_features_alone(train, tmp_path):
+    settings = ["data=csv", f"data.root={write_motion_clips(tmp_path, 60, 0)}", "data.val_fraction=0.4"]
+    assert train(*settings, only=["optical_flow"])[0]["val_spearman"] > 0.9
+    assert train(*settings, only=["hmp"])[0]["val_spearman"] > 0.8
+    assert train(*settings, only=["hog", "color_histogram", "embedding"])[0]["val_spearman"] < 0.45
