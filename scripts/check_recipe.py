@@ -1,7 +1,7 @@
 """Measure the training recipes on clips made from MemCat's photographs: python -m scripts.check_recipe DATA VECTORS
 
-DATA holds memcat/, lnsim/ and osie/, and VECTORS is a GloVe file. `frame_memorability` is left out, or given a head that was
-fitted on LNSIM alone, since the shipped heads have seen these photographs.
+DATA holds memcat/, lnsim/ and osie/, and VECTORS is a GloVe file. `frame_memorability` is left out, or given a head
+that was fitted on LNSIM alone, since the shipped heads have seen these photographs.
 """
 
 import argparse
@@ -26,8 +26,9 @@ from vimem.features.device import choose_device
 from vimem.model.bundle import Bundle
 from vimem.model.file import read_model_file
 from vimem.model.metrics import spearman
+from vimem.model.ridge import fit_ridge, side_by_side
 from vimem.packaged import CONF
-from vimem.train.assess import fit_ridge, predict_held_out, side_by_side
+from vimem.train.assess import predict_held_out
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.fit import fit
 
@@ -56,7 +57,8 @@ class Checks:
             part["bare_covered"] = labels[testing].between(low, high)
             if svr:  # on the features that ridge regression did best with
                 points = fitted.net.scale(fitted.inputs.to(data.device))[0]
-                x = side_by_side(points, fit_ridge(fitted.points, labels[training])[1])
+                names = fit_ridge(fitted.points, fitted.net.margins.new_tensor(labels[training].to_numpy())).names
+                x = side_by_side(points, names).cpu().numpy()
                 search = GridSearchCV(SVR(epsilon=0.02), {"C": [0.1, 0.3, 1], "gamma": [0.03, 0.1, 0.3]}, cv=3)
                 part["svr"] = search.fit(x[training], labels[training]).predict(x[testing])
         return pd.concat(parts).sort_index().assign(label=labels)

@@ -25,7 +25,6 @@ from vimem.model.net import Architecture, ViMemNet
 from vimem.progress import progress
 
 MODELS = {"default": ("clip",), "accurate": ("clip", "siglip", "dinov2")}
-SALIENCY_BACKBONES = {"default": "clip", "accurate": "siglip"}
 SETS = {"lnsim": "LNSIM", "memcat": "MemCat"}
 FOLDS, SALIENCY_TEST_IMAGES = 10, 100
 MEANING = (
@@ -45,6 +44,17 @@ def as_model(name: str, memorability: Head, saliency: Head, held_out: np.ndarray
     return Bundle(net, {"frame_memorability": FrameMemorability(memorability)}, [], None, Saliency(saliency), about)
 
 
+def fit_saliency(gaze: list[saliency_head.Viewed], photographs: pd.DataFrame) -> dict[str, Head]:
+    """The accurate head learns from people's fixations. The default one learns from those, and from that head."""
+    accurate = saliency_head.fit("siglip", saliency_head.with_crops(gaze, 2), epochs=12)
+    unlabelled = photographs["path"][(photographs["set"] == "memcat") | (photographs.index % 5 == 0)]
+    taught = saliency_head.labelled_by(accurate, list(unlabelled))
+    default = saliency_head.fit(
+        "clip", saliency_head.with_crops(gaze, 10) + saliency_head.with_crops(taught, 4), epochs=6
+    )
+    return {"default": default, "accurate": accurate}
+
+
 def resmem_spearman(photographs: pd.DataFrame) -> float:
     from PIL import Image
     from resmem import ResMem, transformer
@@ -57,7 +67,9 @@ def resmem_spearman(photographs: pd.DataFrame) -> float:
     return spearman(photographs["score"], scores)
 
 
-def measure(views: dict[str, torch.Tensor], changes: torch.Tensor, photographs: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
+def measure(
+    views: dict[str, torch.Tensor], changes: torch.Tensor, photographs: pd.DataFrame
+) -> tuple[np.ndarray, dict[str, float]]:
     """Out-of-fold scores, and the figures for the table."""
     labels, sets = photographs["score"].to_numpy(), photographs["set"].to_numpy()
     held_out, covered = np.zeros(len(labels)), np.zeros(len(labels), bool)
@@ -87,21 +99,17 @@ def main() -> None:
 
     photographs = pd.concat([read_csv(args.data / name).rows.assign(set=name) for name in SETS], ignore_index=True)
     labels, gaze = photographs["score"].to_numpy(), saliency_head.read_gaze(args.data / "osie")
-    backbones = dict.fromkeys(backbone for names in MODELS.values() for backbone in names)
-    all_views = {name: memorability_head.encode(list(photographs["path"]), name) for name in backbones}
-    fitted = len(gaze.fixations) - SALIENCY_TEST_IMAGES
+    saliency = fit_saliency(gaze[:-SALIENCY_TEST_IMAGES], photographs)
 
     table = {}
     for model, names in MODELS.items():
-        views = {name: all_views[name] for name in names}
+        views = {name: memorability_head.encode(list(photographs["path"]), name) for name in names}
         changes = torch.cat([video_changes(args.data / "osie/images", name) for name in names], 1)
-        maps = {SALIENCY_BACKBONES[model]: saliency_head.encode(gaze.frames, SALIENCY_BACKBONES[model])}
         held_out, figures = measure(views, changes, photographs)
-        saliency = saliency_head.fit({name: part[:, :fitted] for name, part in maps.items()}, gaze.fixations[:fitted])
-        auc, nss = saliency_head.auc_and_nss(saliency, maps, gaze, range(fitted, len(gaze.fixations)))
+        auc, nss = saliency_head.auc_and_nss(saliency[model], gaze[-SALIENCY_TEST_IMAGES:])
         table[model] = figures | {"OSIE, AUC": auc, "OSIE, NSS": nss}
         if args.write:
-            bundle = as_model(model, memorability_head.fit(views, labels, changes), saliency, held_out, labels)
+            bundle = as_model(model, memorability_head.fit(views, labels, changes), saliency[model], held_out, labels)
             bundle.save(args.write / f"{model}.safetensors")
     if args.resmem:
         table["ResMem"] = {"LNSIM": resmem_spearman(photographs[photographs["set"] == "lnsim"])}

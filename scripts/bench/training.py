@@ -91,7 +91,10 @@ def epochs(folder: Path) -> None:
     ours_s = np.median(np.diff(starts)[-EPOCHS + 1 :])
 
     loaders = []
-    for part, examples in {"training": data.training, "inner": data.inner}.items():  # already scaled, which flatters it
+    for part, examples in {
+        "training": data.examples[~data.is_inner],
+        "inner": data.examples[data.is_inner],
+    }.items():  # already scaled, which flatters it
         (folder / part).mkdir(exist_ok=True)
         files = [folder / part / f"{row}.npz" for row in range(len(examples))]
         columns = {

@@ -19,6 +19,7 @@ class Attention(Feature):
         from vimem.features.visibility import attention_features
 
         def measure(frames: Tensor) -> Tensor:
-            return torch.tensor(np.array([attention_features(frame) for frame in frames.cpu().numpy()]))
+            numbers = np.array([attention_features(frame) for frame in frames.cpu().numpy()])
+            return torch.tensor(numbers, device=frames.device)
 
         return batch.per_frame(FRAMES, measure).mean(1).float()

@@ -1,6 +1,6 @@
 """Run a computation over batches of windows while the next ones decode. Every command reads clips through here."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -67,13 +67,17 @@ def stream(
         stack.callback(executor.shutdown, cancel_futures=True)
 
         bar = stack.enter_context(progress(None, "Reading", len(sources)))
+        shares_done: dict[int, float] = defaultdict(float)  # of the files under way
         running: deque[tuple[list[tuple[int, Event]], Future[list[Result]]]] = deque()
 
         def finish_oldest() -> Iterator[tuple[int, Result | ClipError | None]]:
             done, future = running.popleft()
             results = iter(future.result())
             for number, event in done:
-                bar.update(not isinstance(event, Window))
+                share = event.share if isinstance(event, Window) else 1 - shares_done.pop(number, 0)
+                bar.update(min(share, len(sources) - bar.n))
+                if isinstance(event, Window):
+                    shares_done[number] += share
                 yield number, next(results) if isinstance(event, Window) else event
 
         for chunk in _chunks(events, lambda: batch_clips):

@@ -50,8 +50,7 @@ def look_inside(bundle: Bundle, batch: Batch, inputs: Inputs) -> list[FrameDetai
     pictorial = {name: feature for name, feature in bundle.features.items() if feature.samplings[0].run == 1}
     repeated = inputs[owners]
     values = repeated.values | {name: feature(stills) for name, feature in pictorial.items()}
-    with torch.backends.cudnn.flags(enabled=False):  # cuDNN's LSTM has no backward pass outside training
-        scores = bundle.net(Inputs(values, repeated.present))
+    scores = bundle.net(Inputs(values, repeated.present))
     regions = _regions(bundle, batch, scores)
 
     with torch.no_grad():
@@ -90,9 +89,9 @@ def _regions(bundle: Bundle, batch: Batch, scores: Tensor) -> Tensor | None:
     }
     if not (names and scores.requires_grad):
         return None
-    grids = []
+    grids, gain = [], 256 / bundle.net.label_scale[1]  # the gain keeps small gradients from vanishing in 16 bits
     for name in sorted(names):
-        pulls = batch.pulls(name, EVERY_FRAME, scores.sum())  # (B, 10, rows, columns)
+        pulls = batch.pulls(name, EVERY_FRAME, gain * scores.sum()) / gain  # (B, 10, rows, columns)
         grids.append(F.interpolate(pulls, REGION_GRID, mode="bilinear") * pulls[0, 0].numel() / math.prod(REGION_GRID))
     return torch.stack(grids).sum(0)
 

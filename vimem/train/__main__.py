@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
@@ -13,6 +14,8 @@ from vimem.output import whole_file
 from vimem.train.command import run_command
 
 log = logging.getLogger("vimem.train")
+
+_kept: dict[str, Any] = {}  # the features, between the trials that one process runs
 
 
 def _run(config: DictConfig) -> float:
@@ -39,7 +42,7 @@ def _run(config: DictConfig) -> float:
 
     from vimem.train.run import train
 
-    return train(config, folder, overrides)["inner_spearman"]
+    return train(config, folder, overrides, _kept)["inner_spearman"]
 
 
 def main() -> None:

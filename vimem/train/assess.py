@@ -1,17 +1,19 @@
 """Score held-out clips: with all their inputs, bare, with each feature shuffled, and by ridge regression."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.linear_model import RidgeCV
 from torch import Tensor
 
 from vimem.model.inputs import Inputs
 from vimem.model.metrics import measure, spearman
+from vimem.model.ridge import fit_ridge
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.fit import Fitted
 
-SHUFFLES = 3
+SHUFFLED_CLIPS = 500  # fewer held-out clips than this are shuffled several times
 SHUFFLED = "shuffled "
 
 
@@ -26,16 +28,15 @@ def predict_held_out(data: ClipDataModule, fitted: Fitted, training: np.ndarray,
     optional = net.architecture.optional
     columns["bare_score"] = net.score_scaled(points.without(optional), forked.without(optional))
     generator = torch.Generator().manual_seed(0)
-    for shuffle in range(SHUFFLES):
+    for shuffle in range(min(5, math.ceil(SHUFFLED_CLIPS / sum(len(part) for _, part in data.splits)))):
         order = torch.randperm(len(inputs), generator=generator)
         for name in inputs.values:
             mixed = (_shuffled(part, name, order) for part in (points, forked))
             columns[f"{SHUFFLED}{name} {shuffle}"] = net.score_scaled(*mixed)
 
+    labels = data.table.rows["score"].to_numpy()[data.clip_of_row[np.isin(data.clip_of_row, training)]]
+    columns["ridge"] = fit_ridge(fitted.points, scores.new_tensor(labels)).predict(points)
     table = pd.DataFrame({name: column.cpu().numpy() for name, column in columns.items()})
-    training_labels = data.table.rows["score"].to_numpy()[data.clip_of_row[np.isin(data.clip_of_row, training)]]
-    ridge, names = fit_ridge(fitted.points, training_labels)
-    table["ridge"] = ridge.predict(side_by_side(points, names))
     return table.groupby(data.clip_of_row[rows]).mean().astype(float)
 
 
@@ -58,19 +59,3 @@ def summarise(predictions: pd.DataFrame, groups: np.ndarray) -> dict[str, float 
 def _shuffled(inputs: Inputs, name: str, order: Tensor) -> Inputs:
     parts = (inputs.values, inputs.present)
     return Inputs(*({key: value[order] if key == name else value for key, value in part.items()} for part in parts))
-
-
-def fit_ridge(points: Inputs, labels: np.ndarray) -> tuple[RidgeCV, list[str]]:
-    """The baseline, and what it reads: all the scaled features or the best one, as leave-one-out prefers."""
-    choices = [list(points.values), *([name] for name in points.values)]
-    ridges = [RidgeCV(np.logspace(-2, 3, 16)).fit(side_by_side(points, names), labels) for names in choices]
-    return max(zip(ridges, choices, strict=True), key=lambda pair: pair[0].best_score_)
-
-
-def side_by_side(points: Inputs, names: list[str]) -> np.ndarray:
-    """Each feature gets the same total variance, so that a wide one does not drown a narrow one."""
-    parts = []
-    for name in names:
-        part = points.values[name] / points.values[name].shape[1] ** 0.5
-        parts.append(part * points.present[name][:, None] if name in points.present else part)
-    return torch.cat(parts, 1).cpu().numpy()

@@ -5,24 +5,28 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import torch
 from lightning import LightningDataModule
 from omegaconf import DictConfig
+from torch import Tensor
 
 from vimem.data.clips import MIN_CLIPS
 from vimem.data.matching import some
 from vimem.data.official import OFFICIAL_LENGTHS, read_official
 from vimem.data.splits import Split, folds, group_labels, hold_out
 from vimem.errors import ClipError, VimemError
-from vimem.features.cache import Arrays, Cache
+from vimem.features.cache import Arrays, Cache, key_of
 from vimem.features.captions import load_word_vectors
 from vimem.features.extraction import extract
-from vimem.model.inputs import gather
+from vimem.model.inputs import Inputs, gather
 from vimem.model.lightning import Examples
 from vimem.progress import progress
 from vimem.train.sources import open_data_set
 
 log = logging.getLogger(__name__)
+
+Loaded = tuple[Inputs, np.ndarray, dict[int, str]]  # the rows, each one's clip, and why other clips cannot be read
 
 
 class ClipDataModule(LightningDataModule):
@@ -36,8 +40,33 @@ class ClipDataModule(LightningDataModule):
         captions = list(self.table.rows["captions"])
         self.word_vectors = load_word_vectors(self.plan.vectors, captions, self.cache) if self.plan.vectors else None
 
-    def load(self) -> None:
-        """Fill `inputs` with a row per window, and leave out the clips that cannot be read."""
+    def load(self, kept: dict[str, Loaded] | None = None) -> None:
+        """Fill `inputs` with a row per window, and leave out the clips that cannot be read.
+
+        `kept` carries the arrays from one trial of a sweep to the next.
+        """
+        kept = {} if kept is None else kept
+        shelves = [feature.shelf for feature in self.plan.computed.values()]
+        key = key_of(
+            self.table.rows[["file", "path"]].to_numpy().tolist(), shelves, self.plan.official, self.table.official
+        )
+        if key not in kept:
+            kept.clear()
+            kept[key] = self._read()
+        self.inputs, self.clip_of_row, faults = kept[key]
+        if faults:
+            self._leave_out(faults)
+
+    def feed(self, examples: Examples, is_inner: Tensor) -> None:
+        self.examples, self.is_inner = examples, is_inner
+
+    def train_dataloader(self) -> "Batches":
+        return Batches(self.examples, (~self.is_inner).nonzero()[:, 0], self.config.model.batch_size)
+
+    def val_dataloader(self) -> "Batches":
+        return Batches(self.examples, self.is_inner.nonzero()[:, 0], len(self.examples))
+
+    def _read(self) -> Loaded:
         rows = self.table.rows
         clips: list[Arrays] = [{} for _ in range(len(rows))]
         faults: dict[int, str] = {}
@@ -56,20 +85,11 @@ class ClipDataModule(LightningDataModule):
                         faults[position] = f"it has no official {name} file"
                 except ClipError as error:
                     faults[position] = str(error)
-        if faults:
-            self._leave_out(faults)
+        if len(rows) - len(faults) < MIN_CLIPS:
+            self._leave_out(faults)  # which refuses
         usable = [clip for position, clip in enumerate(clips) if position not in faults]
         official = {name: OFFICIAL_LENGTHS[name] for name in self.plan.official}
-        self.inputs, self.clip_of_row = gather(usable, list(self.plan.computed), official, self.plan.optional)
-
-    def feed(self, training: Examples, inner: Examples) -> None:
-        self.training, self.inner = training, inner
-
-    def train_dataloader(self) -> "Batches":
-        return Batches(self.training, self.config.model.batch_size)
-
-    def val_dataloader(self) -> "Batches":
-        return Batches(self.inner, len(self.inner), shuffle=False)
+        return *gather(usable, list(self.plan.computed), official, self.plan.optional), faults
 
     def _split(self) -> None:
         data, seed = self.config.data, self.config.seed
@@ -94,15 +114,12 @@ class ClipDataModule(LightningDataModule):
 class Batches:
     """Slices of tensors that are already on the device, which a DataLoader would gather row by row."""
 
-    def __init__(self, examples: Examples, size: int, shuffle: bool = True) -> None:
-        self.examples, self.count, self.shuffle = examples, math.ceil(len(examples) / size), shuffle
+    def __init__(self, examples: Examples, rows: Tensor, size: int) -> None:
+        self.examples, self.rows, self.count = examples, rows, math.ceil(len(rows) / size)
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[Examples]:
-        order = (torch.randperm if self.shuffle else torch.arange)(
-            len(self.examples), device=self.examples.targets.device
-        )
-        for rows in order.tensor_split(self.count):
-            yield self.examples[rows]
+        shuffled = self.rows[torch.randperm(len(self.rows))] if self.count > 1 else self.rows
+        return (self.examples[rows] for rows in shuffled.tensor_split(self.count))

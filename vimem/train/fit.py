@@ -61,8 +61,7 @@ def fit(data: ClipDataModule, clips: np.ndarray, folder: Path, name: str) -> Fit
     if net.dense is not None:
         targets = labels.score if labels.helper is None else (labels.score + labels.helper) / 2
         weights = 2 / (1 + 1 / labels.responses) / labels.windows  # as if half of the error came from few responses
-        examples = Examples(forked, targets, weights / weights.mean())
-        data.feed(examples[~is_inner], examples[is_inner])
+        data.feed(Examples(forked, targets, weights / weights.mean()), is_inner)
         curve = train_dense(net, data, folder, name)
     net.to(data.device).eval().requires_grad_(False)
 

@@ -17,7 +17,7 @@ from vimem.output import check_outputs, whole_file
 from vimem.report.table import write_table
 from vimem.report.training import worst_misses, write_training_report
 from vimem.train.assess import predict_held_out, summarise
-from vimem.train.datamodule import ClipDataModule
+from vimem.train.datamodule import ClipDataModule, Loaded
 from vimem.train.fit import Fitted, fit
 from vimem.train.settings import check_settings
 from vimem.train.sources import GENERATED
@@ -30,13 +30,15 @@ PREDICTION_COLUMNS = ["file", "score", "low", "high", "bare_score", "label", "fo
 THUMBNAIL = Sampling((0.5,), (240, 240), fit="whole")
 
 
-def train(config: DictConfig, folder: Path, overrides: list[str]) -> dict[str, Any]:
+def train(
+    config: DictConfig, folder: Path, overrides: list[str], kept: dict[str, Loaded] | None = None
+) -> dict[str, Any]:
     """Train, measure on held-out clips, and write the run's files. Returns what metrics.json holds."""
     check_settings(config)
     data = ClipDataModule(config, choose_device(config.trainer.accelerator))
     outputs = {name: folder / name for name in (FILE_NAME, "predictions.csv", "report.html", "metrics.json")}
     check_outputs(outputs.values(), [Path(data.table.source)])
-    data.load()
+    data.load(kept)
     table = data.table.rows
 
     parts, curves, inner = [], [], []

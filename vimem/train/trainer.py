@@ -2,17 +2,22 @@
 
 import logging
 import warnings
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from hydra.utils import instantiate
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from omegaconf import OmegaConf
 
 from vimem.model.lightning import ViMemModule
 from vimem.model.net import ViMemNet
+from vimem.output import whole_file
 from vimem.progress import progress
 from vimem.train.datamodule import ClipDataModule
 
@@ -41,13 +46,27 @@ def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) ->
             ]
             or False,
             callbacks=[stopping, checkpoints, _EachEpoch(bar, stopping)],
+            plugins=[_WholeCheckpoints(), LightningEnvironment()],  # one process, even inside a Slurm job
             enable_progress_bar=False,
             enable_model_summary=False,
             num_sanity_val_steps=0,
         )
-        trainer.fit(module, datamodule=data, ckpt_path=saved if saved.exists() else None, weights_only=True)
+        try:
+            trainer.fit(module, datamodule=data, ckpt_path=saved if saved.exists() else None, weights_only=True)
+        except SystemExit:  # how Lightning answers Ctrl-C, and also SIGTERM, for which its status is 0
+            raise KeyboardInterrupt from None
     module.dense.load_state_dict(module.best)
     return pd.DataFrame(module.curve)
+
+
+class _WholeCheckpoints(TorchCheckpointIO):
+    """Lightning drafts a checkpoint in the system's temporary folder, from where moving it is not atomic."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        torch.save(checkpoint, buffer := BytesIO())
+        Path(path).parent.mkdir(exist_ok=True)
+        with whole_file(Path(path)) as draft:
+            draft.write_bytes(buffer.getbuffer())
 
 
 class _EachEpoch(Callback):

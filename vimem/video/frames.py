@@ -48,3 +48,4 @@ class Window:
     end_s: float
     picture_box: tuple[float, float, float, float]  # (top, left, bottom, right) inside the bars, from 0 to 1
     frames: dict[Sampling, Frames]
+    share: float = 1.0  # of its file's windows, for a progress bar

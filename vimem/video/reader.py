@@ -1,6 +1,7 @@
 """A video, a still image or an array to windows of sampled frames."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def read_windows(
             pictures.update([next(decoded)])
         if window := _window(timeline, span, plan, pictures):
             blank = False
-            yield window
+            yield replace(window, share=1 / len(spans))
     if blank:
         which = "the picture is" if len(timeline.times_s) == 1 else "every frame that was sampled is"
         raise ClipError(f"blank: {which} one flat colour")

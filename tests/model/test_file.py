@@ -1,0 +1,61 @@
+"""The model file. version_1.safetensors was saved by the first release, and must open and score alike in every one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from safetensors import safe_open
+from skimage import data
+
+import vimem
+from tests.clips import pan
+from vimem.model.file import read_model_file, write_model_file
+
+VERSION_1 = Path(__file__).with_name("version_1.safetensors")
+EXPECTED = {}
+
+
+@pytest.mark.parametrize(("photo", "caption"), EXPECTED)
+def test_a_file_of_format_version_1_gives_its_scores(photo, caption):
+    frames = np.stack(pan(getattr(data, photo)(), 48, margin=48))
+    captions = {"frames": caption} if caption else None
+    scored = vimem.predict(frames, VERSION_1, captions=captions)
+    np.testing.assert_allclose(scored[["score", "low", "high"]].iloc[0], EXPECTED[photo, caption], atol=0.003)
+
+
+def test_a_model_is_saved_again_whole(tmp_path):
+    vimem.load_model(VERSION_1).bundle.save(tmp_path / "again.safetensors")
+    first, again = read_model_file(VERSION_1), read_model_file(tmp_path / "again.safetensors")
+    assert first.description == again.description
+    np.testing.assert_equal(first.arrays, again.arrays)
+
+
+def with_header(path, **changes):
+    with safe_open(VERSION_1, "np") as file:
+        safetensors.numpy.save_file(safetensors.numpy.load_file(VERSION_1), path, file.metadata() | changes)
+
+
+def naming_code(path):
+    file = read_model_file(VERSION_1)
+    file.description["features"]["os.system"] = {"source": "video", "version": 1, "settings": {}}
+    write_model_file(path, file.description, file.arrays)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-100]), "cut short"),
+        (lambda path: path.write_bytes(b""), "not a vimem model"),
+        (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-4] + b"oops"), "damaged"),
+        (lambda path: torch.save({"weight": torch.ones(3)}, path), "not a vimem model"),
+        (lambda path: safetensors.numpy.save_file({"weight": np.ones(3)}, path), "another program's"),
+        (lambda path: with_header(path, format_version="2"), "format version 2.*upgrade"),
+        (naming_code, "os.system that this release does not know"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(tmp_path, write, message):
+    write(tmp_path / "bad.safetensors")
+    with pytest.raises(vimem.VimemError, match=f"bad.safetensors.*{message}"):
+        _ = vimem.load_model(tmp_path / "bad.safetensors").bundle

@@ -1,0 +1,89 @@
+"""Run the vimem commands and the Python that the docs show, on small generated stand-ins for the folders they name."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from PIL import Image
+
+from tests.clips import pan, write_clip
+from vimem.data.demo import write_demo
+
+CHECKOUT = Path(__file__).parents[1]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ["training", "experiments", "evaluation", "prediction"])]
+PAGES += sorted({f"docs/{path.name}" for path in CHECKOUT.glob("docs/*.md")} - set(PAGES))  # later pages use their runs
+# What cannot be had here, or would only repeat the same work.
+STAND_INS = {
+    "submitit_slurm": "submitit_local",
+    "seed=0,1,2": "seed=0",
+    "n_trials=20": "n_trials=2",
+    "data.folds=5": "data.folds=2",
+}
+STAND_INS |= {
+    "hydra.launcher.gpus_per_node=1": "",
+    "shards=8 'shard=range(8)'": "shards=2 shard=0",
+    "attention prediction": "attention prediction --splits 2",
+}
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory, clips, photos):
+    from pytorchvideo.models.hub import x3d_s
+
+    root, rng = tmp_path_factory.mktemp("docs"), np.random.default_rng(0)
+    mediaeval = write_demo(root / "mediaeval", count=16)
+    for name in ("glove.txt", "glove-wiki-gigaword-100"):  # a file of the default's name is read, and nothing fetched
+        shutil.copy(mediaeval / "vectors.txt", root / name)
+    shutil.copytree(mediaeval / "dev-set/sources", mediaeval / "test-set/sources")
+    shutil.copytree(mediaeval / "dev-set/sources", root / "my-data")
+    pd.read_csv(mediaeval / "planted.csv").rename(columns={"visual": "score"})[["file", "score"]].to_csv(
+        root / "my-data/scores.csv", index=False
+    )
+    torch.save({"model_state": x3d_s().state_dict()}, root / "X3D_S.pyth")
+
+    (root / "clips").mkdir()
+    for copy in ("clips/coffee.mp4", "clip.mp4"):
+        shutil.copy(clips / "coffee.mp4", root / copy)
+    write_clip(root / "film.mp4", pan(photos["rocket"], 15), rate=1)
+    (root / "captions.csv").write_text("file,caption\ncoffee.mp4,a dog\n")
+
+    names = [f"{number}.png" for number in range(24)]
+    fixations = pd.MultiIndex.from_product([names, range(4), range(6)], names=["file", "observer", "order"])
+    fixations = pd.DataFrame(rng.uniform(10, 90, (len(fixations), 3)), fixations, ["x", "y", "duration_ms"])
+    for folder in (root / "lnsim", root / "osie", root / "gbvs"):
+        folder.mkdir()
+        for number, name in enumerate(names):
+            Image.fromarray(photos["astronaut"][6 * number :, 9 * number :][:100, :100]).save(folder / name)
+        pd.DataFrame({"file": names, "score": rng.random(24)}).to_csv(folder / "scores.csv", index=False)
+    fixations.to_csv(root / "osie/fixations.csv")
+    return root
+
+
+@pytest.fixture(scope="module")
+def already_run():
+    return set()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, workspace, command, already_run, photos, monkeypatch):
+    text = (CHECKOUT / page).read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
+        assert ((CHECKOUT / page).parent / target).exists(), target
+
+    monkeypatch.chdir(workspace)
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language == "python":
+            exec(block, {"image": photos["coffee"]})
+        for line in block.replace("\\\n", "").splitlines():
+            line = re.sub(r"^vimem-", "python -m vimem.", line)
+            for real, stand_in in STAND_INS.items():
+                line = line.replace(real, stand_in)
+            arguments = tuple(shlex.split(line, comments=True)[2:]) if line.startswith("python -m vimem") else ()
+            if arguments and arguments not in already_run:
+                already_run.add(arguments)
+                command(*arguments, cwd=workspace)

@@ -1,0 +1,42 @@
+"""The built wheel works by itself, away from the checkout."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def test_the_wheel_predicts_and_trains(tmp_path, clips, demo_run):
+    def run(*arguments):
+        done = subprocess.run(list(map(str, arguments)), cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=CHECKOUT, check=True
+    )
+    venv.create(tmp_path / "env")
+    programs = tmp_path / "env/bin"
+    run(sys.executable, "-m", "pip", "--python", programs / "python", "install", "--no-deps", *tmp_path.glob("*.whl"))
+    # The dependencies are borrowed. A folder in a .pth file does not bring its own .pth files, so not the checkout.
+    (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    code = f"import vimem; print(vimem.__file__, vimem.predict({str(clips)!r}).score.notna().sum())"
+    location, scored = run(programs / "python", "-c", code).split()
+    assert Path(location).is_relative_to(tmp_path) and scored == "4"
+    run(programs / "vimem-predict", clips / "coffee.mp4", "--model", "accurate", "--report", "page.html")
+    assert "coffee.mp4" in (tmp_path / "page.html").read_text()
+    run(programs / "vimem-train", "task=short_term")
+    figures = [
+        json.loads(path.read_text())["val_mse"]
+        for path in (*tmp_path.glob("outputs/*/metrics.json"), demo_run / "metrics.json")
+    ]
+    assert len(figures) == 2 and abs(figures[0] - figures[1]) < 1e-6
+
+
+def test_the_shipped_files_stay_under_ten_megabytes():
+    assert 0 < sum(path.stat().st_size for path in (CHECKOUT / "checkpoints").iterdir()) < 10e6
