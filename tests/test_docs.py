@@ -58,7 +58,8 @@ def workspace(tmp_path_factory, clips, photos):
     for folder in (root / "lnsim", root / "osie", root / "gbvs"):
         folder.mkdir()
         for number, name in enumerate(names):
-            Image.fromarray(photos["astronaut"][6 * number :, 9 * number :][:100, :100]).save(folder / name)
+            picture = Image.fromarray(photos["astronaut"][6 * number :, 9 * number :][:100, :100])
+            picture.convert("L" if folder.name == "gbvs" else "RGB").save(folder / name)
         pd.DataFrame({"file": names, "score": rng.random(24)}).to_csv(folder / "scores.csv", index=False)
     fixations.to_csv(root / "osie/fixations.csv")
     return root

@@ -8,5 +8,5 @@ batch_size: 32
 patience: 10
 optimiser:
   name: sgd
-  lr: 1.0e-3
+  lr: 3.0e-3
   momentum: 0.9

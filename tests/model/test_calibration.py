@@ -9,7 +9,7 @@ from vimem.model.calibration import close_gap, ends, margins
 def test_intervals_cover_nine_in_ten_for_high_and_low_scores_alike():
     rng = np.random.default_rng(0)
     scores = rng.normal(70, 10, 22_000)
-    errors = (1 - rng.exponential(size=len(scores))) * 5 * np.exp(-0.03 * (scores - 70))  # skewed, and narrowing
+    errors = -rng.gumbel(size=len(scores)) * 5 * np.exp(-0.03 * (scores - 70))  # skewed, and narrowing
     low, high = ends(torch.tensor(scores[2000:]), margins(scores[:2000], errors[:2000]))
     covered = (low.numpy() <= (scores + errors)[2000:]) & ((scores + errors)[2000:] <= high.numpy())
     for half in (scores[2000:] < 70, scores[2000:] >= 70):

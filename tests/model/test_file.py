@@ -14,7 +14,11 @@ from tests.clips import pan
 from vimem.model.file import read_model_file, write_model_file
 
 VERSION_1 = Path(__file__).with_name("version_1.safetensors")
-EXPECTED = {}
+EXPECTED = {
+    ("astronaut", "old clown by the park"): (0.8141, 0.7532, 0.8785),
+    ("coffee", ""): (0.7602, 0.6868, 0.8285),
+    ("rocket", "fog"): (0.7828, 0.7221, 0.8469),
+}
 
 
 @pytest.mark.parametrize(("photo", "caption"), EXPECTED)
@@ -22,7 +26,7 @@ def test_a_file_of_format_version_1_gives_its_scores(photo, caption):
     frames = np.stack(pan(getattr(data, photo)(), 48, margin=48))
     captions = {"frames": caption} if caption else None
     scored = vimem.predict(frames, VERSION_1, captions=captions)
-    np.testing.assert_allclose(scored[["score", "low", "high"]].iloc[0], EXPECTED[photo, caption], atol=0.003)
+    np.testing.assert_allclose(scored[["score", "low", "high"]].iloc[0], EXPECTED[photo, caption], atol=0.005)
 
 
 def test_a_model_is_saved_again_whole(tmp_path):

@@ -88,9 +88,9 @@ def test_a_long_video_keeps_a_bounded_number_of_frames(model, film, monkeypatch)
 
 def test_a_trained_model_explains_itself_with_its_caption(demo_run, demo):
     trained, clip = vimem.load_model(demo_run), demo / "dev-set/sources/video1.webm"
-    dull, vivid = (trained.predict(clip, f"a {word}") for word in ("fog", "clown"))
+    dull, vivid = (trained.predict(clip, f"old {word} by the park") for word in ("fog", "clown"))
     assert vivid.score > dull.score + 0.05 and vivid.frame_scores.mean() == pytest.approx(vivid.score, abs=0.02)
     assert vivid.score == pytest.approx(
-        vimem.predict(clip, trained, captions={clip.name: "a clown"})["score"][0], abs=1e-3
+        vimem.predict(clip, trained, captions={clip.name: "old clown by the park"})["score"][0], abs=1e-3
     )
     assert np.abs(vivid.regions).max() > 0

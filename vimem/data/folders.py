@@ -31,7 +31,7 @@ def printable(name: str) -> str:
 
 
 def find_clips(paths: Sequence[Path]) -> list[Clip]:
-    """Every file named, and every video and image in the folders, sorted by name.
+    """Every file named, in that order, and every video and image in the folders, by name.
 
     What cannot be opened is listed too, so that it gets an error row.
     """
@@ -48,7 +48,7 @@ def find_clips(paths: Sequence[Path]) -> list[Clip]:
     distinct = list(clips.values())
     if len({clip.name for clip in distinct}) < len(distinct):
         distinct = [Clip(printable(clip.path.as_posix()), clip.path) for clip in distinct]
-    return sorted(distinct, key=lambda clip: clip.name)
+    return distinct
 
 
 def _clips_in(folder: Path) -> list[Clip]:
@@ -64,7 +64,7 @@ def _clips_in(folder: Path) -> list[Clip]:
         raise VimemError(f"{folder} holds no videos or images; looked for {' '.join(sorted(MEDIA_SUFFIXES))}")
     if passed_over:
         log.info("Files passed over for their suffix in %s (%d): %s", folder, len(passed_over), some(passed_over))
-    return clips
+    return sorted(clips, key=lambda clip: clip.name)
 
 
 def walk(root: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:

@@ -94,11 +94,18 @@ def _decode(
 ) -> Iterable[tuple[int, Event]]:
     if paths := [source for source in sources if isinstance(source, Path)]:
         return stack.enter_context(DecoderPool([(path, samplings) for path in paths]))
+    return _read_arrays(sources, samplings)
+
+
+def _read_arrays(arrays: Sequence[Source], samplings: Collection[Sampling]) -> Iterator[tuple[int, Event]]:
     from vimem.video.reader import read_windows  # frames in memory need no decoder, and so no worker
 
-    return (
-        (number, event) for number, frames in enumerate(sources) for event in (*read_windows(frames, samplings), None)
-    )
+    for number, frames in enumerate(arrays):
+        try:
+            yield from ((number, window) for window in read_windows(frames, samplings))
+            yield number, None
+        except ClipError as error:
+            yield number, error
 
 
 def _chunks(events: Iterable[tuple[int, Event]], size: Callable[[], float]) -> Iterator[list[tuple[int, Event]]]:

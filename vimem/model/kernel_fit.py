@@ -82,9 +82,10 @@ def search_settings(vectors: list[Tensor], present: Tensor, start: Tensor, targe
         blocks.append((rows, apart, None if there.all() else there[:, :, None] & there[:, None, :]))
 
     count = len(vectors)
-    usual = torch.tensor([0.7 / count] * count + [0.4] * count + [0.2, 0.15, 0.02], device=target.device).log()
-    prior_sd = torch.tensor([2.0] * count + [0.7] * count + [1.0, 1.0, 1.5], device=target.device)
+    usual = torch.tensor([0.1 / count] * count + [0.4] * count + [0.2, 0.15, 0.02], device=target.device).log()
+    prior_sd = torch.tensor([3.0] * count + [0.7] * count + [1.0, 1.0, 1.5], device=target.device)
     logs = usual.clone()
+    logs[:count] += 1.5  # most features are expected to matter little, but each starts with a chance to be noticed
     optimiser = torch.optim.Adam([logs], lr=0.25, betas=(0.7, 0.9))
     for step in range(SEARCH_STEPS):
         rows, apart, both_there = blocks[step % len(blocks)]

@@ -30,9 +30,9 @@ def compare(
 
 def spearman(truth: ArrayLike, predicted: ArrayLike) -> float:
     """The figure alone, with no interval."""
-    weights = np.full(np.shape(truth), 1 / np.size(truth))
-    first, second = (_ranks(np.unique(values, return_inverse=True)[1], weights) for values in (truth, predicted))
-    return _correlation(first, second, weights)
+    levels = [np.unique(np.asarray(values), return_inverse=True)[1] for values in (truth, predicted)]
+    weights = np.full(len(levels[0]), 1 / len(levels[0]))
+    return float(_correlation(_ranks(levels[0], weights), _ranks(levels[1], weights), weights))
 
 
 def _summary(values: np.ndarray) -> dict[str, float]:
