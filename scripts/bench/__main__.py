@@ -76,7 +76,7 @@ class Bench:
         show("import vimem", timed(sys.executable, "-c", "import vimem"))
 
     def memory(self) -> None:
-        for count, size in ((8, "3840x2160"), (48, "320x180"), (480, "320x180")):
+        for count, size in ((4, "3840x2160"), (24, "320x180"), (240, "320x180")):
             folder = self.clips(count, "h264", size)
             show(
                 f"predict {count} clips of {size}", timed(*self.vimem, "vimem.predict", folder, VIMEM_CACHE=self.cold())

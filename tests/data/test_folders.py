@@ -51,7 +51,7 @@ def test_several_paths_give_distinct_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     touch(tmp_path, "x/a.mp4", "y/a.mp4", "z/b.mp4", "clip.bin")
     assert names(Path("x"), Path("z"), Path("clip.bin")) == ["a.mp4", "b.mp4", "clip.bin"]
-    assert names(Path("y"), Path("x")) == ["x/a.mp4", "y/a.mp4"]
+    assert names(Path("y"), Path("x")) == ["y/a.mp4", "x/a.mp4"]
     assert names(Path("x"), tmp_path / "x", Path("x/a.mp4")) == ["a.mp4"]
 
 

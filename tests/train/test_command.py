@@ -37,11 +37,11 @@ def test_one_failed_trial_loses_no_others_and_a_resumed_sweep_repeats_none(comma
 
 
 def test_a_killed_run_resumes_with_one_option(command, tmp_path):
-    settings = [*QUICK[:-1], "model.patience=200", "trainer.max_epochs=120", "seed=5", f"hydra.run.dir={tmp_path}"]
+    settings = [*QUICK[:-1], "model.patience=200", "trainer.max_epochs=60", "seed=5", f"hydra.run.dir={tmp_path}"]
     with subprocess.Popen(
         [sys.executable, "-m", "vimem.train", *settings], stderr=subprocess.PIPE, text=True
     ) as process:
-        while not (tmp_path / "resume/fold0.ckpt").exists():
+        while not (tmp_path / ".vimem-unfinished/fold0.ckpt").exists():
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

@@ -11,6 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from vimem.errors import VimemError
 from vimem.output import whole_file
+from vimem.train import UNFINISHED
 from vimem.train.command import run_command
 
 log = logging.getLogger("vimem.train")
@@ -28,15 +29,15 @@ def _run(config: DictConfig) -> float:
         if changed := [item for item in overrides if item not in saved.overrides and not item.startswith("resume=")]:
             raise VimemError(f"{folder} was started without {' '.join(changed)}; a resumed run keeps its settings")
         config, overrides = saved.config, list(saved.overrides)
-        if (folder / "metrics.json").exists() and not (folder / "resume").exists():
+        if (folder / "metrics.json").exists() and not (folder / UNFINISHED).exists():
             log.info("%s has already finished", folder)
             return json.loads((folder / "metrics.json").read_text(encoding="utf-8"))["inner_spearman"]
     elif isinstance(config.resume, str):
         raise VimemError(f"{folder} holds no run to resume")
     else:
         overrides = [item for item in overrides if not item.startswith("resume=")]
-        shutil.rmtree(folder / "resume", ignore_errors=True)
-        (folder / "resume").mkdir()  # stands until the run has finished
+        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+        (folder / UNFINISHED).mkdir()
         with whole_file(record) as draft:
             OmegaConf.save({"config": config, "overrides": overrides}, draft)
 

@@ -16,6 +16,7 @@ from vimem.model.file import FILE_NAME
 from vimem.output import check_outputs, whole_file
 from vimem.report.table import write_table
 from vimem.report.training import worst_misses, write_training_report
+from vimem.train import UNFINISHED
 from vimem.train.assess import predict_held_out, summarise
 from vimem.train.datamodule import ClipDataModule, Loaded
 from vimem.train.fit import Fitted, fit
@@ -80,7 +81,7 @@ def train(
     )
     with whole_file(outputs["metrics.json"]) as draft:  # last, as the sign of a finished run
         draft.write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-    shutil.rmtree(folder / "resume", ignore_errors=True)
+    shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
     _announce(metrics, folder)
     return metrics
 

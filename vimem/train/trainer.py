@@ -19,6 +19,7 @@ from vimem.model.lightning import ViMemModule
 from vimem.model.net import ViMemNet
 from vimem.output import whole_file
 from vimem.progress import progress
+from vimem.train import UNFINISHED
 from vimem.train.datamodule import ClipDataModule
 
 
@@ -27,8 +28,8 @@ def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) ->
     config, device = data.config, data.device
     optimiser: Any = OmegaConf.to_container(config.model.optimiser, resolve=True)
     module = ViMemModule(net, optimiser, config.model.masking, config.seed)
-    checkpoints = ModelCheckpoint(folder / "resume", name, enable_version_counter=False)
-    saved = folder / "resume" / f"{name}.ckpt"
+    checkpoints = ModelCheckpoint(folder / UNFINISHED, name, enable_version_counter=False)
+    saved = folder / UNFINISHED / f"{name}.ckpt"
     stopping = EarlyStopping("inner_loss", patience=config.model.patience)
     for logger in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(logger).setLevel(logging.WARNING)
