@@ -19,9 +19,10 @@ from vimem.features.extraction import extract
 from vimem.features.frame_memorability import MARGIN, head_inputs, memorability
 from vimem.features.head import Head
 from vimem.model.kernel import distances
-from vimem.model.kernel_fit import Labels, search_settings
+from vimem.model.kernel_fit import AmplitudePrior, Labels, search_settings
 
 COMPONENTS = 256
+ALL_MATTER = AmplitudePrior(0.7, 2.0, first=0.7)
 CHANGE_NOISE = 0.5  # lower ignores more of what video does to a picture, at a small cost on photographs
 GRID = list(product((0.8, 1.4), (0.6, 1.2), (0.3, 0.6)))  # the RBF's gamma, the linear kernel's weight, the penalty
 # The widths of what the head reads, in order: the output, the pooled tokens, the lead neurons and the peak neurons.
@@ -101,7 +102,7 @@ def _emphasis(standard: Tensor, widths: list[int], logits: Tensor) -> Tensor:
     ones, target = torch.ones(len(logits)), (logits - logits.mean()) / logits.std()
     labels = Labels(target, None, ones, ones, torch.arange(len(logits)))
     present = torch.ones(len(logits), len(widths), dtype=torch.bool)
-    settings = search_settings(list(standard.split(widths, 1)), present, 0 * ones, target, labels)
+    settings = search_settings(list(standard.split(widths, 1)), present, 0 * ones, target, labels, ALL_MATTER)
     shares = settings.amplitudes * settings.gammas
     return (shares / shares.sum() / torch.tensor(widths)).sqrt().repeat_interleave(torch.tensor(widths))
 

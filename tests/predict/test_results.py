@@ -66,7 +66,7 @@ def test_hiding_the_marked_regions_moves_the_score_more_than_hiding_others(model
 
     changes = masking_changes(model, sorted((open_data / "osie/images").iterdir())[:16])
     assert changes["raising"].mean() < changes["random"].mean() - 0.008
-    assert changes["lowering"].mean() > changes["random"].mean()
+    assert changes["raising"].mean() < 0 < changes["lowering"].mean()
     assert changes["raising"].abs().mean() > changes["random"].abs().mean()
 
 

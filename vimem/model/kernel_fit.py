@@ -35,6 +35,18 @@ class Settings:
     variances: Tensor  # (3,) of a label's noise: its own, from few responses, and shared with its group
 
 
+@dataclass(frozen=True)
+class AmplitudePrior:
+    """A log-normal belief about each kernel's amplitude. `usual` and `first` are shared out among the features."""
+
+    usual: float
+    log_deviation: float
+    first: float  # where the search starts
+
+
+FEW_MATTER = AmplitudePrior(0.1, 3.0, first=0.45)  # but each starts large enough to be noticed
+
+
 def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -> Tensor:
     """Fill in one variant of the path, and return (N,) predictions for each row made without its group."""
     points = Inputs({name: value.half().float() for name, value in points.values.items()}, points.present)
@@ -47,7 +59,7 @@ def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -
     start = starting_point(points)
     targets = torch.stack([labels.score] if labels.helper is None else [labels.score, labels.helper], 1)
     residuals = targets - START_SLOPE * start[:, None]  # (N, tasks)
-    settings = search_settings(vectors, present, start, residuals.mean(1), labels)
+    settings = search_settings(vectors, present, start, residuals.mean(1), labels, FEW_MATTER)
 
     weights, held_out = torch.zeros_like(targets), torch.zeros_like(targets)
     parts = _blocks(labels.group, EXACT_ROWS)
@@ -73,7 +85,9 @@ def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -
     return held_out @ mix
 
 
-def search_settings(vectors: list[Tensor], present: Tensor, start: Tensor, target: Tensor, labels: Labels) -> Settings:
+def search_settings(
+    vectors: list[Tensor], present: Tensor, start: Tensor, target: Tensor, labels: Labels, prior: AmplitudePrior
+) -> Settings:
     """Climb the marginal likelihood on a few blocks of rows. A feature that explains nothing loses its amplitude."""
     blocks = []
     for rows in _blocks(labels.group, SEARCH_ROWS)[:SEARCH_BLOCKS]:
@@ -82,10 +96,10 @@ def search_settings(vectors: list[Tensor], present: Tensor, start: Tensor, targe
         blocks.append((rows, apart, None if there.all() else there[:, :, None] & there[:, None, :]))
 
     count = len(vectors)
-    usual = torch.tensor([0.1 / count] * count + [0.4] * count + [0.2, 0.15, 0.02], device=target.device).log()
-    prior_sd = torch.tensor([3.0] * count + [0.7] * count + [1.0, 1.0, 1.5], device=target.device)
+    usual = torch.tensor([prior.usual / count] * count + [0.4] * count + [0.2, 0.15, 0.02], device=target.device).log()
+    prior_sd = torch.tensor([prior.log_deviation] * count + [0.7] * count + [1.0, 1.0, 1.5], device=target.device)
     logs = usual.clone()
-    logs[:count] += 1.5  # most features are expected to matter little, but each starts with a chance to be noticed
+    logs[:count] += math.log(prior.first / prior.usual)
     optimiser = torch.optim.Adam([logs], lr=0.25, betas=(0.7, 0.9))
     for step in range(SEARCH_STEPS):
         rows, apart, both_there = blocks[step % len(blocks)]
