@@ -5,7 +5,7 @@ masking: 0.3
 weigh_by_responses: false
 use_short_term: false
 batch_size: 32
-patience: 10
+patience: 25 # under plain SGD the caption fork can stand still for a dozen epochs before it learns
 optimiser:
   name: sgd
   lr: 3.0e-3
