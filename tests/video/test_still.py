@@ -6,9 +6,10 @@ import pytest
 from PIL import ExifTags, Image
 
 from vimem.errors import ClipError
-from vimem.video.frames import IMAGE_SUFFIXES, Sampling
+from vimem.video.frames import Sampling
 from vimem.video.reader import read_windows
 from vimem.video.still import read_image
+from vimem.video.suffixes import IMAGE_SUFFIXES
 
 WHOLE = Sampling((0.5,), (128, 128), "whole")
 

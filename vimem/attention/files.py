@@ -15,7 +15,7 @@ from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
 from vimem.output import check_outputs
 from vimem.report.table import write_table
-from vimem.video.frames import IMAGE_SUFFIXES
+from vimem.video.suffixes import IMAGE_SUFFIXES
 
 HALVES = ("half_a", "half_b")
 

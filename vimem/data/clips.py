@@ -16,9 +16,9 @@ from vimem.data.captions import captions_for, read_captions
 from vimem.data.labels import Task, check_names, read_labels
 from vimem.data.matching import match_names, some
 from vimem.data.official import find_official, official_ids
-from vimem.data.tables import FILE, MEDIA_SUFFIXES, clip_id, clip_name, read_table
+from vimem.data.tables import FILE, clip_id, clip_name, read_table
 from vimem.errors import VimemError
-from vimem.video.frames import VIDEO_SUFFIXES
+from vimem.video.suffixes import MEDIA_SUFFIXES, VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from vimem.data.matching import some
 from vimem.data.sheets import TABLE_SUFFIXES
-from vimem.data.tables import MEDIA_SUFFIXES
 from vimem.errors import VimemError
+from vimem.video.suffixes import MEDIA_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from vimem.data.tables import clip_id, clip_name
 from vimem.errors import VimemError
-from vimem.video.frames import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vimem.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 
 def some(names: Collection[str], shown: int = 5) -> str:

@@ -13,9 +13,8 @@ import pandas as pd
 
 from vimem.data.sheets import LIST_SEPARATOR, Row, place, read_sheets
 from vimem.errors import VimemError
-from vimem.video.frames import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vimem.video.suffixes import MEDIA_SUFFIXES
 
-MEDIA_SUFFIXES = VIDEO_SUFFIXES | IMAGE_SUFFIXES
 HEAD_ROWS = 50  # the header is among the first rows that hold anything
 
 _NO_NUMBER = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")

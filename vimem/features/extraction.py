@@ -20,6 +20,7 @@ from vimem.progress import progress
 class Extracted:
     spans_s: np.ndarray  # (W, 2) each window's start and end
     values: Arrays  # (W, ...) per feature
+    note: str = ""  # what was done about a flaw in the file
 
 
 def extract(

@@ -7,12 +7,6 @@ import numpy as np
 
 READER_VERSION = 1  # goes in cache keys: raise it when the same file would yield other frames
 
-VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
-    | {".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"}
-)
-IMAGE_SUFFIXES = frozenset({".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
-
 WINDOW_S = 7.0
 LONGEST_CLIP_S = 14.0  # anything longer is taken in windows
 
@@ -49,3 +43,4 @@ class Window:
     picture_box: tuple[float, float, float, float]  # (top, left, bottom, right) inside the bars, from 0 to 1
     frames: dict[Sampling, Frames]
     share: float = 1.0  # of its file's windows, for a progress bar
+    note: str = ""  # what was done about the file's flaws so far; the last window's note is the file's

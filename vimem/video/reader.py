@@ -10,16 +10,15 @@ from PIL import Image
 
 from vimem.errors import ClipError
 from vimem.video.frames import EVEN, Frames, Sampling, Window
+from vimem.video.media import Media
 from vimem.video.picture import Box, contrast, fit, inside_bars, resize, working_size
-from vimem.video.still import check_file, read_still
+from vimem.video.still import check_file, open_image
 from vimem.video.timeline import Timeline
 
 FADED = 0.4  # of the window's median contrast
 
 # These frames are always decoded, and they alone judge bars and fades, so no sampling affects another.
 _JUDGES = Sampling(EVEN, size=(0, 0))
-
-Decoder = Callable[[np.ndarray], Iterator[Image.Image]]  # ascending frame indices to their pictures
 
 
 def read_windows(
@@ -34,12 +33,13 @@ def read_windows(
     and `on_progress` is called as packets are read. A source that cannot be read raises ClipError, which can come
     after some windows.
     """
-    timeline, decoder = _from_array(source) if isinstance(source, np.ndarray) else _open(source, threads, on_progress)
+    media = _from_array(source) if isinstance(source, np.ndarray) else _open(source, threads, on_progress)
+    timeline = media.timeline
     spans = timeline.windows()
     plans = [{sampling: timeline.choose(sampling, *span) for sampling in (_JUDGES, *samplings)} for span in spans]
     needs = [np.concatenate(list(plan.values())) for plan in plans]
     wanted = np.unique(np.concatenate(needs))
-    decoded = zip(wanted.tolist(), decoder(wanted), strict=True)
+    decoded = zip(wanted.tolist(), media.decode(wanted), strict=True)
 
     pictures: dict[int, Image.Image] = {}
     blank = True
@@ -50,33 +50,35 @@ def read_windows(
             pictures.update([next(decoded)])
         if window := _window(timeline, span, plan, pictures):
             blank = False
-            yield replace(window, share=1 / len(spans))
+            yield replace(window, share=1 / len(spans), note=media.note)
     if blank:
         which = "the picture is" if len(timeline.times_s) == 1 else "every frame that was sampled is"
         raise ClipError(f"blank: {which} one flat colour")
 
 
-def _open(path: Path, threads: int, on_progress: Callable[[], None]) -> tuple[Timeline, Decoder]:
+def _open(path: Path, threads: int, on_progress: Callable[[], None]) -> Media:
     check_file(path)
-    if (still := read_still(path)) is not None:
-        return Timeline.steady(1), lambda _: iter([still])
+    if image := open_image(path):
+        return image
 
     # Stills and arrays have no need of FFmpeg, which is slow to load.
     from vimem.video.container import scan
     from vimem.video.decode import decode
 
     video = scan(path, on_progress)
-    return video.timeline, partial(decode, video, threads=threads, on_progress=on_progress)
+    return Media(video.timeline, partial(decode, video, threads=threads, on_progress=on_progress))
 
 
-def _from_array(array: np.ndarray) -> tuple[Timeline, Decoder]:
+def _from_array(array: np.ndarray) -> Media:
     if array.dtype != np.uint8 or array.ndim not in (3, 4) or array.shape[-1] != 3 or not array.size:
         raise ClipError(
             f"frames must be uint8 RGB of shape (T, H, W, 3) or (H, W, 3), not {array.dtype} of shape {array.shape}"
         )
     frames = array if array.ndim == 4 else array[None]
     size = working_size(frames.shape[2], frames.shape[1])
-    return Timeline.steady(len(frames)), lambda wanted: (resize(Image.fromarray(frames[i]), size) for i in wanted)
+    return Media(
+        Timeline.steady(len(frames)), lambda wanted: (resize(Image.fromarray(frames[i]), size) for i in wanted)
+    )
 
 
 def _window(

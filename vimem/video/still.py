@@ -10,7 +10,9 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from vimem.errors import ClipError
+from vimem.video.media import Media
 from vimem.video.picture import over_black, resize, working_size
+from vimem.video.timeline import Timeline
 
 MAX_IMAGE_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "AVIF")
@@ -25,8 +27,8 @@ def read_image(path: Path) -> np.ndarray:
         return np.array(_as_shown(image))
 
 
-def read_still(path: Path) -> Image.Image | None:
-    """The picture at its working size, or None if the file's content is not a still image."""
+def open_image(path: Path) -> Media | None:
+    """None if the file's content is not for Pillow to read."""
     with _opened(path) as image:
         if image is None:
             return None
@@ -36,8 +38,13 @@ def read_still(path: Path) -> Image.Image | None:
             return None
         width, height = working_size(*image.size)
         image.draft(None, (2 * width, 2 * height))  # a large JPEG decodes far faster at a fraction of its size
-        picture = _as_shown(image)
-        return resize(picture, working_size(*picture.size))
+        return from_image(image)
+
+
+def from_image(image: Image.Image) -> Media:
+    picture = _as_shown(image)
+    picture = resize(picture, working_size(*picture.size))
+    return Media(Timeline.steady(1), lambda _: iter([picture]))
 
 
 def check_file(path: Path) -> None:
