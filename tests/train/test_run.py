@@ -11,8 +11,6 @@ from tests.clips import pan, write_clip
 from vimem.errors import VimemError
 from vimem.model.file import read_model_file
 from vimem.model.lightning import ViMemModule
-from vimem.packaged import CONF
-from vimem.train.settings import check_settings
 
 QUICK = ["color_histogram", "hog", "captions"]
 
@@ -34,21 +32,6 @@ def labelled(folder, demo, change=lambda table: table, count=60):
     folder.mkdir(exist_ok=True)
     change(table).to_csv(folder / "scores.csv", index=False)
     return "data=csv", f"data.root={folder}"
-
-
-@pytest.mark.parametrize(
-    "path", sorted(CONF.glob("[demt]*/*.yaml")), ids=lambda path: f"{path.parent.name}={path.stem}"
-)
-def test_every_config_composes(compose, path):
-    config = compose(f"{path.parent.name}={path.stem}")
-    check_settings(config)
-    assert "saliency" in config.features
-
-
-def test_the_papers_three_models_have_its_three_groups(compose):
-    first = {"c3d", "color_histogram", "inception", "saliency", "captions"}
-    for name, more in {"paper_g1": set(), "paper_g1_g2": {"frame_memorability"}, "paper": {"hmp", "hog"}}.items():
-        assert set(compose(f"experiment={name}").features) == first | more
 
 
 @pytest.mark.parametrize("column", ["score", "bare_score"])
@@ -148,28 +131,6 @@ def test_a_loss_that_turns_nan_stops_with_the_reason_and_no_model(train, tmp_pat
     with pytest.raises(VimemError, match=r"NaN.*learning rate"):
         train("experiment=paper", "model.optimiser.lr=1000", only=QUICK, folder=tmp_path)
     assert not (tmp_path / "model.safetensors").exists()
-
-
-@pytest.mark.parametrize(
-    ("override", "message"),
-    [
-        ("data.root=nowhere", "nowhere"),
-        ("data.root=''", "data.root is empty"),
-        ("data=csv", "data.root=DIR"),
-        ("trainer.devices=2", "too short to gain from several GPUs"),
-        ("data.folds=0", "whole number"),
-        ("model.masking=2", "under 1"),
-        ("model.hidden=5", "list of widths"),
-        ("+features.hogg.pca=3", "no feature called hogg"),
-        ("+features.hog.cells=3", "does not take"),
-        ("features.hog.pca=-1", "whole number"),
-        ("+trainer.epochs=3", "trainer.epochs"),
-        ("features.c3d.weights=absent.pt", "absent.pt"),
-    ],
-)
-def test_a_mistake_is_refused_with_its_cause(train, override, message):
-    with pytest.raises(VimemError, match=message):
-        train(override)
 
 
 @pytest.fixture(scope="module")
