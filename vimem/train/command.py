@@ -2,9 +2,11 @@
 
 import logging
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from pathlib import Path
+from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -23,7 +25,9 @@ WORST_SCORE = -1.0  # what a search is told of a trial that failed
 
 def run_command(job: Callable[[DictConfig], float], config_name: str) -> None:
     OmegaConf.register_new_resolver("run_folder", lambda resume, new: resume if isinstance(resume, str) else new)
-    hydra.main(str(CONF), config_name, version_base="1.3")(update_wrapper(partial(_trial, job), job))()
+    # Python 3.14 began to check that help texts are strings, and one of Hydra 1.3's is not.
+    with patch.object(ArgumentParser, "_check_help", create=True):
+        hydra.main(str(CONF), config_name, version_base="1.3")(update_wrapper(partial(_trial, job), job))()
 
 
 def _trial(job: Callable[[DictConfig], float], config: DictConfig) -> float:
