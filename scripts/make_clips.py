@@ -38,8 +38,8 @@ def write_clip(number: int, photo: Path, *, folder: Path, size: str | None, code
     path = folder / f"video{number}{suffix}"
     with av.open(str(path), "w") as container:
         stream = container.add_stream(encoder, rate=FPS, options=options, width=width, height=height)
-        stream.bit_rate = max(400_000, 2 * width * height)
-        stream.thread_count = 1  # one process per clip already fills the cores
+        stream.codec_context.bit_rate = max(400_000, 2 * width * height)
+        stream.codec_context.thread_count = 1  # one process per clip already fills the cores
         for t in np.linspace(0, 1, FRAMES):
             scale = max(width / photo_w, height / photo_h) * (zoom_from + t * (zoom_to - zoom_from))
             x, y = (pan_from + t * (pan_to - pan_from)) * (width - scale * photo_w, height - scale * photo_h)

@@ -13,7 +13,7 @@ def pan(photo, frames=168, margin=16):
 def write_clip(path, frames, rate=24, crf=20):
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream("libx264", rate=rate, options={"crf": str(crf), "preset": "superfast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for pixels in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))))
         container.mux(stream.encode())

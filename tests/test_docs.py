@@ -13,6 +13,7 @@ from PIL import Image
 
 from tests.clips import pan, write_clip
 from vimem.data.demo import write_demo
+from vimem.features.x3d import X3d
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{name}.md" for name in ["training", "experiments", "evaluation", "prediction"])]
@@ -33,8 +34,6 @@ STAND_INS |= {
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory, clips, photos):
-    from pytorchvideo.models.hub import x3d_s
-
     root, rng = tmp_path_factory.mktemp("docs"), np.random.default_rng(0)
     mediaeval = write_demo(root / "mediaeval", count=16)
     for name in ("glove.txt", "glove-wiki-gigaword-100"):  # a file of the default's name is read, and nothing fetched
@@ -44,7 +43,7 @@ def workspace(tmp_path_factory, clips, photos):
     pd.read_csv(mediaeval / "planted.csv").rename(columns={"visual": "score"})[["file", "score"]].to_csv(
         root / "my-data/scores.csv", index=False
     )
-    torch.save({"model_state": x3d_s().state_dict()}, root / "X3D_S.pyth")
+    torch.save({"model_state": X3d().state_dict()}, root / "X3D_S.pyth")
 
     (root / "clips").mkdir()
     for copy in ("clips/coffee.mp4", "clip.mp4"):

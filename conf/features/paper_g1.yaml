@@ -1,7 +1,7 @@
 saliency:
   head: default # a shipped model's name, or a model file
 captions:
-  vectors: glove-wiki-gigaword-100 # a name that gensim can download, or a GloVe or word2vec file
+  vectors: glove-wiki-gigaword-100 # a set that can be downloaded, or a GloVe or word2vec file
 inception:
   pca: null
 color_histogram:

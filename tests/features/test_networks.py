@@ -6,7 +6,6 @@ import timm
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pytorchvideo.models.hub import x3d_s
 from safetensors.torch import load_file
 from timm.layers import resample_abs_pos_embed
 from timm.models.vision_transformer import checkpoint_filter_fn
@@ -134,13 +133,20 @@ def test_c3d_equals_the_papers_layers(run_feature, photos, tmp_path, monkeypatch
 
 @torch.no_grad()
 def test_action_reads_the_zoos_format_and_finds_a_moved_file(run_feature, photos, tmp_path, monkeypatch):
-    zoo, clip = x3d_s(), np.stack(pan(photos["rocket"]))
-    zoo(torch.randn(2, 3, 13, 160, 160))  # gives the batch norms something other than the identity
+    if not hasattr(torch.jit, "script"):
+        pytest.skip("pytorchvideo, the reference, needs a PyTorch that has TorchScript")
+    from pytorchvideo.models.hub import x3d_s
+
+    zoo, clip = x3d_s(head_activation=None), np.stack(pan(photos["rocket"]))
+    for norm in (layer for layer in zoo.modules() if isinstance(layer, torch.nn.BatchNorm3d)):
+        norm.weight.uniform_(0.5, 1.5)  # the last of each block starts at zero, which would hide its branch
+        norm.momentum = 1
+    zoo(torch.randn(1, 3, 13, 160, 160))
     torch.save({"model_state": zoo.eval().state_dict(), "epoch": 300}, tmp_path / "X3D_S.pyth")
     feature = Action(str(tmp_path / "X3D_S.pyth"))
     values, frames = run_feature(feature, clip)
-    probabilities = zoo(((torch.tensor(frames) / 255 - 0.45) / 0.225).permute(3, 0, 1, 2)[None])[0]
-    assert values.shape == (400,) and np.corrcoef(values, probabilities.log())[0, 1] > 0.999
+    logits = zoo(((torch.tensor(frames) / 255 - 0.45) / 0.225).permute(3, 0, 1, 2)[None])[0]
+    np.testing.assert_allclose(values, logits, atol=1e-4 * float(logits.std()))
 
     (tmp_path / "X3D_S.pyth").rename(tmp_path / "moved.pyth")
     with pytest.raises(VimemError, match=r"X3D_S.pyth is missing.*VIMEM_BACKBONES"):

@@ -27,7 +27,7 @@ def write_video():
     def write(path, frames, codec="libx264", times_ms=None, matrix=None, **options):
         with av.open(f"file:{path}", "w") as container:
             stream = container.add_stream(codec, rate=24, options=options)
-            stream.height, stream.width = frames.shape[1:3]
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
             stream.codec_context.thread_count = 1
             if times_ms is not None:
                 stream.codec_context.time_base = Fraction(1, 1000)

@@ -60,8 +60,9 @@ def _write_webm(path: Path, frames: Iterable[np.ndarray]) -> None:
     options = {"deadline": "realtime", "cpu-used": "-12"}  # a negative speed is fixed, whatever the machine's load
     with av.open(str(path), "w", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libvpx", rate=FPS, options=options)
-        stream.height, stream.width, stream.bit_rate = HEIGHT, WIDTH, 150_000
-        stream.codec_context.thread_count = 1
+        codec = stream.codec_context
+        codec.height, codec.width, codec.bit_rate = HEIGHT, WIDTH, 150_000
+        codec.thread_count = 1
         for frame in frames:
             planes: np.ndarray = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

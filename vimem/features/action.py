@@ -1,18 +1,21 @@
-"""Kinetics-400 class activations from pytorchvideo's X3D-S (Feichtenhofer, 2020)."""
+"""Kinetics-400 class activations from X3D-S, with the weights of pytorchvideo's model zoo."""
 
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from vimem.errors import VimemError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.own_weights import digest_of, load_own_weights
+from vimem.features.download import download
+from vimem.features.own_weights import digest_of, find_own_weights, load_weights
+from vimem.features.x3d import X3d
 from vimem.video.frames import Sampling
 
 MEAN, STD = 0.45, 0.225
 FRAMES = Sampling((0.5,), (182, 182), fit="crop", run=13, step_s=6 / 30)  # as in the zoo's own evaluation
+ZOO_URL = "https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/X3D_S.pyth"
+ADVICE = "Fetch it elsewhere and name it with features.action.weights=FILE, or use '~features.action'."
 
 
 @dataclass(eq=False)
@@ -28,19 +31,13 @@ class Action(Feature):
             self.digest = self.digest or digest_of(self.weights)
 
     def load(self, device: torch.device) -> None:
-        from pytorchvideo.models.hub.x3d import checkpoint_paths, x3d_s
+        def filled(state: dict[str, Tensor]) -> nn.Module:
+            network = X3d()
+            network.load_state_dict(state)
+            return network
 
-        if self.weights:
-            network = load_own_weights(self.weights, self.digest, lambda _: x3d_s(head_activation=None))
-        else:
-            try:
-                network = x3d_s(pretrained=True, head_activation=None)  # activations, not probabilities
-            except OSError as error:
-                raise VimemError(
-                    f"cannot download the action network ({error}). Fetch {checkpoint_paths['x3d_s']} elsewhere and "
-                    "name it with features.action.weights=FILE, or leave the feature out with '~features.action'."
-                ) from error
-        self.network = network.eval().to(device)
+        path = find_own_weights(self.weights, self.digest) if self.weights else download(ZOO_URL, ADVICE)
+        self.network = load_weights(path, filled).to(device)
 
     def __call__(self, batch: Batch) -> Tensor:
         clips = (batch.pixels(FRAMES) / 255 - MEAN) / STD

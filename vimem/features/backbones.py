@@ -67,7 +67,9 @@ def weights_file(name: str) -> Path:
     try:
         return Path(hf_hub_download(backbone.repository, backbone.file, revision=backbone.revision))
     except Exception as error:  # the hub client passes on its HTTP library's errors as well as its own
-        raise VimemError(f"cannot download {backbone.repository} ({type(error).__name__}). Run {fetch}.") from error
+        raise VimemError(
+            f"cannot download {backbone.repository} ({type(error).__name__}: {error}). Run {fetch}."
+        ) from error
 
 
 def find_in_folder(digest: str) -> Path | None:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.features.device import network_dtype
-from vimem.features.own_weights import digest_of, load_own_weights
+from vimem.features.own_weights import digest_of, find_own_weights, load_weights
 from vimem.video.frames import Sampling
 
 CONVOLUTIONS = {"1": (3, 64), "2": (64, 128), "3a": (128, 256), "3b": (256, 256), "4a": (256, 512)}
@@ -30,7 +30,12 @@ class C3d(Feature):
         self.digest = self.digest or digest_of(self.weights)
 
     def load(self, device: torch.device) -> None:
-        network = load_own_weights(self.weights, self.digest, lambda state: C3dNetwork(len(state["fc8.bias"])))
+        def filled(state: dict[str, Tensor]) -> nn.Module:
+            network = C3dNetwork(len(state["fc8.bias"]))
+            network.load_state_dict(state)
+            return network
+
+        network = load_weights(find_own_weights(self.weights, self.digest), filled)
         self.dtype = network_dtype(device)
         self.network = network.to(device, self.dtype)
 

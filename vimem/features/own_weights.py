@@ -20,8 +20,7 @@ def digest_of(weights: str) -> str:
     return Cache().content_key(path)
 
 
-def load_own_weights(weights: str, digest: str, build: Callable[[dict[str, Tensor]], nn.Module]) -> nn.Module:
-    """The network that `build` makes for the file's tensors, filled with them."""
+def find_own_weights(weights: str, digest: str) -> Path:
     named = Path(weights).expanduser()
     path = named if named.is_file() and digest_of(weights) == digest else find_in_folder(digest)
     if path is None:
@@ -29,11 +28,14 @@ def load_own_weights(weights: str, digest: str, build: Callable[[dict[str, Tenso
             f"{weights} is missing, or is not the file that the model was trained with. "
             "Put a copy of that file in a folder DIR and set VIMEM_BACKBONES=DIR."
         )
+    return path
+
+
+def load_weights(path: Path, build: Callable[[dict[str, Tensor]], nn.Module]) -> nn.Module:
+    """The network that `build` makes of the file's tensors. A pickle that could run code is refused."""
     try:
         state: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-        state = state.get("model_state", state)  # pytorchvideo's zoo nests the tensors
-        network = build(state)
-        network.load_state_dict(state)
+        network = build(state.get("model_state", state.get("state_dict", state)))  # checkpoints nest the tensors
     except Exception as error:  # unpickling a foreign file can fail in any way
         raise VimemError(f"{path} does not hold the expected weights: {str(error)[:300]}") from error
-    return network.eval()
+    return network.eval().requires_grad_(False)

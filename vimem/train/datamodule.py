@@ -17,8 +17,8 @@ from vimem.data.official import OFFICIAL_LENGTHS, read_official
 from vimem.data.splits import Split, folds, group_labels, hold_out
 from vimem.errors import ClipError, VimemError
 from vimem.features.cache import Arrays, Cache, key_of
-from vimem.features.captions import load_word_vectors
 from vimem.features.extraction import extract
+from vimem.features.word_vectors import load_word_vectors
 from vimem.model.inputs import Inputs, gather
 from vimem.model.lightning import Examples
 from vimem.progress import progress

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -27,6 +28,8 @@ _VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,apng,nut,i
 _SOUND_FORMATS = "mp3,wav,flac,aac"  # opened only to say that they hold no video
 _LOST_ITS_PLACE = re.compile(r"at pos\b|[Ee]lement at|Packet mismatch|invalid block label")  # Matroska, FLV, GIF
 _MATROSKA_TURN = re.compile(rb"\x76[\x73\x75][\x84\x88]")  # a ProjectionPoseYaw or Roll element
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _VP8_KEYFRAME = b"\x9d\x01\x2a"
 _PROGRESSIVE = 1  # in FFmpeg's AVFieldOrder, where 0 is unknown
 _CLOCK_JUMP_S = 10.0  # as in ffmpeg: in a broadcast stream, a longer step is a new clock and not a pause
@@ -67,7 +70,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
         "protocol_whitelist": "file",
         "max_pixels": str(MAX_FRAME_PIXELS),
     }
-    with av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace") as container:
+    with av.open(f"file:{path.absolute()}", options=options, **_ANY_METADATA) as container:
         yield container
 
 
@@ -117,7 +120,9 @@ def _pick_stream(container: InputContainer) -> av.VideoStream:
         if stream.codec_context is None:
             return False, -1
         moves = stream.frames != 1  # a single frame beside a video is its poster
-        return moves, stream.width * stream.height + 5_000_000 * bool(stream.disposition & Disposition.default)
+        return moves, stream.codec_context.width * stream.codec_context.height + 5_000_000 * bool(
+            stream.disposition & Disposition.default
+        )
 
     if container.metadata.get("major_brand") in ("heic", "heix", "mif1"):  # its streams are tiles of one picture
         raise ClipError("a HEIC image, which is not read: convert it to JPEG")
@@ -131,7 +136,7 @@ def _pick_stream(container: InputContainer) -> av.VideoStream:
 
 
 def _read_headers(container: InputContainer, stream: av.VideoStream, on_progress: Callable[[], None]) -> _Headers:
-    table, sizes = array("d"), {(stream.width, stream.height)}
+    table, sizes = array("d"), {(stream.codec_context.width, stream.codec_context.height)}
     for packet in packets(container, stream.index):
         on_progress()
         hidden = packet.is_discard
@@ -159,7 +164,7 @@ def _check(path: Path, stream: av.VideoStream, headers: _Headers, demuxer_said: 
     lost = any(not headers.keys[number : number + 3].any() for number in np.flatnonzero(headers.partial))
     if lost or _LOST_ITS_PLACE.search(demuxer_said):
         raise ClipError("the file is damaged: part of it is missing or cannot be parsed")
-    if not len(headers.keys) or not stream.width or not stream.height:
+    if not len(headers.keys) or not stream.codec_context.width or not stream.codec_context.height:
         raise ClipError(_NO_FRAME)
 
 
@@ -187,7 +192,9 @@ def _describe(path: Path, container: InputContainer, stream: av.VideoStream, hea
         and timed
         and np.array_equal(ranks, np.arange(len(ranks)))
     )
-    size = working_size(stream.width * float(stream.sample_aspect_ratio or 1), stream.height)
+    size = working_size(
+        stream.codec_context.width * float(stream.sample_aspect_ratio or 1), stream.codec_context.height
+    )
     return Video(path, stream.index, codec.name, size, timeline, ranks, starts, timed, plain_vp8)
 
 

@@ -1,12 +1,13 @@
 """The program that each of DecoderPool's processes runs: pickled jobs in on stdin, pickled events out on stdout."""
 
+import importlib
 import os
 import pickle
 import queue
-import sys
 import threading
 import time
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any
 
 from vimem.errors import ClipError
 
@@ -14,11 +15,19 @@ HEARTBEAT = "still decoding"
 HEARTBEAT_S = 0.5
 
 
+# On Windows, loading a DLL can hang while another thread waits on stdin, so these are loaded before that thread starts.
+DECODERS = ("vimem.video.reader", "vimem.video.decode", "decord", "PIL.AvifImagePlugin", "PIL.WebPImagePlugin")
+
+
 def serve() -> None:
-    events = os.fdopen(os.dup(1), "wb")
+    requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a library that is loaded later finds no read under way on stdin
     os.dup2(2, 1)  # what a library prints must not land among the events
+    for module in DECODERS:
+        with suppress(Exception):  # one that is missing or broken is reported for the files that need it
+            importlib.import_module(module)
     jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
     sent_at = time.monotonic()
 
     def send(event: object) -> None:
@@ -45,10 +54,10 @@ def serve() -> None:
             send(ClipError(f"the decoder failed ({type(error).__name__}: {error})"))
 
 
-def _listen(jobs: queue.SimpleQueue[Any]) -> None:
+def _listen(requests: IO[bytes], jobs: queue.SimpleQueue[Any]) -> None:
     """Pass jobs on, and end the process when stdin closes, as it does however the parent dies."""
     try:
         while True:
-            jobs.put(pickle.load(sys.stdin.buffer))
+            jobs.put(pickle.load(requests))
     finally:
         os._exit(0)
