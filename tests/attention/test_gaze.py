@@ -112,7 +112,7 @@ def test_what_cannot_be_measured_is_empty(tmp_path):
         ("0,a,1,5,5,200\n0.jpg,a,1,9,9,200", "line 3: an earlier line has the same"),
         ("0,a,1,0.5,0.4,200", "do not look like pixels"),
         ("0,a,1,960,540,200", "100% are outside their image"),
-        ("other,a,1,5,5,200", "has no score for other"),
+        ("other,a,1,5,5,200", "no column names the clips, which are other"),
         ("0,a,1,5,5,200", "do not make three classes"),
     ],
 )

@@ -29,6 +29,7 @@ def test_each_format(tmp_path, text, expected):
     ("text", "message"),
     [
         ("file,score\na.mp4,0.5\n", "no column called captions"),
+        ('a\t"a dog, running\nb\ta cat\nc\t12 inch"\n', "line 1: a quotation mark is never closed"),
         ("file,caption\n,a dog\n", "line 2: the caption names no clip"),
         ("file,caption\na.mp4,\n", "holds no captions"),
         pytest.param(f"a\tdog\nb\t{'x' * (MAX_CAPTION_CHARACTERS + 1)}\n", "line 2: .* the limit is", id="long"),
@@ -44,6 +45,12 @@ def test_clips_get_their_captions_and_the_rest_are_named(caplog):
     caplog.set_level("INFO", "vimem")
     assert captions_for(["x/a.mp4", "b.mp4"], {"a": ("dog",), "c": ("cat",)}) == [("dog",), ()]
     assert caplog.messages == ["Clips without a caption (1): b.mp4", "Captions without a clip (1): c"]
+
+
+def test_a_table_is_read_by_the_column_that_names_the_clips(tmp_path):
+    (tmp_path / "captions.csv").write_text("id,shot,caption\n1,video2,a dog\n2,video1,a cat\n3,./-clip.mp4,none\n")
+    clips = ["video1.webm", "video2.webm", "-clip.mp4"]
+    assert captions_for(clips, tmp_path / "captions.csv") == [("a cat",), ("a dog",), ()]
 
 
 def test_captions_for_other_clips_are_an_error():

@@ -131,6 +131,11 @@ def test_a_wrong_root_is_an_error(tmp_path):
             "{0},1,0.{0},0.0{0}",
             set(),
         ),
+        (
+            "video_id,annotations_short_term,annotations_long_term,scores_short_term,scores_raw_long_term,decay_alpha",
+            "{0},20,9,0.{0},0.0{0},-0.02",
+            {9},
+        ),
     ],
 )
 def test_later_editions(tmp_path, header, row, responses):
@@ -141,6 +146,37 @@ def test_later_editions(tmp_path, header, row, responses):
     rows = read_mediaeval(write(tmp_path, tables | each("Videos/{:05}.mp4", DEV)), "long_term").rows
     assert list(rows.loc[0, ["file", "score", "short_term", "captions"]]) == ["10", 0.01, 0.1, ("a dog", "a pet")]
     assert (rows["path"][0].name, set(rows["responses"].dropna())) == ("00010.mp4", responses)
+
+
+def test_of_two_tables_of_captions_the_labels_own_is_taken(tmp_path):
+    for part, numbers in {"train": DEV, "dev": TEST}.items():
+        labels = "\n".join(["video_id,scores_raw_short_term", *(f"{n},0.{n}" for n in numbers)])
+        texts = "\n".join(["video_id,description_0,description_1", *(f"{n},{part},{n}" for n in numbers)])
+        write(tmp_path, {f"{part}_scores.csv": labels, f"{part}_text_descriptions.csv": texts})
+    assert read_mediaeval(tmp_path, "short_term", tmp_path / "train_scores.csv").rows["captions"][0] == ("train", "10")
+
+
+def test_sets_as_they_are_unpacked(tmp_path):
+    dev, test = "data/2019/devset/me19me-devset/dev-set", "data/2019/testset/me19me-testset/test-set"
+    folders = {
+        dev: ("C3D", "aesthetic_visual_features/aesthetic_feat_dev-set_mean"),
+        test: ("C3D", "Aesthetics/aesthetics_mean"),
+    }
+    for (part, (c3d, means)), numbers in zip(folders.items(), (DEV, TEST), strict=True):
+        for folder in (c3d, means, means.replace("mean", "median")):
+            write(tmp_path / part / "features" / folder, each("video{}.txt", numbers))
+    write(
+        tmp_path / dev,
+        {"ground-truth/ground-truth_dev-set.csv": GROUND_TRUTH, "dev-set_video-captions.txt": captions(DEV)},
+    )
+    write(tmp_path / test, {"test-set_videos-captions.txt": captions(TEST), "features/Aesthetics/README.txt": ""})
+    for part, read, count in ((dev, lambda root: read_mediaeval(root, "short_term"), 12), (test, read_test_set, 2)):
+        official = dict(
+            zip(("c3d", "aesthetics"), (tmp_path / part / "features" / name for name in folders[part]), strict=True)
+        )
+        for root in [Path(part), *Path(part).parents]:
+            table = read(tmp_path / root)
+            assert (table.official, len(table.rows), all(table.rows["captions"])) == (official, count, True)
 
 
 def test_memento(tmp_path):
@@ -173,6 +209,33 @@ def test_own_labels_on_any_scale(tmp_path):
         assert list(first) == ["10", tmp_path / "images/10.JPG", 10.5, 40, ("a dog",), "shoot 0"]
 
 
+def test_own_labels_with_row_numbers_other_files_and_a_total(tmp_path):
+    rows = [*(f"{n},{31 - n}.jpg,{31 - n}.npy,0.{31 - n}" for n in DEV), "Total,,,1.86"]
+    write(tmp_path, scores(rows, "id,name,features,score") | each("{}.jpg", DEV) | each("{}.npy", DEV))
+    table = read_csv(tmp_path)
+    assert ([f"0.{path.stem}" for path in table.rows["path"]], table.left_out) == (
+        [f"{score:.2f}" for score in table.rows["score"]],
+        {},
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "written", "groups"),
+    [
+        ("Group ID", ["1", "2", "2"], ["1", "2", "2"]),
+        ("group_name", ["beach", "NA", "n/a", "-", "#N/A", "Unknown"], ["beach", "", "", "", "", ""]),
+        ("group", ["NA"], [""]),
+        ("group", ["EU", "NA", "APAC", "n/a"], ["EU", "NA", "APAC", ""]),
+        ("age group", ["old", "young"], ["", ""]),
+    ],
+)
+def test_groups(tmp_path, caplog, heading, written, groups):
+    rows = (f"{n},{n},{written[(n - 10) % len(written)]}" for n in DEV)
+    write(tmp_path, scores(rows, f"file,score,{heading}") | each("{}.mp4", DEV))
+    assert list(read_csv(tmp_path).rows["group"][: len(groups)]) == groups
+    assert ("'age group' is not used; to use it, call it group" in caplog.text) == (heading == "age group")
+
+
 def test_own_labels_under_mediaeval_headings_follow_the_task(tmp_path):
     write(tmp_path, {"scores.csv": GROUND_TRUTH} | each("video{}.webm", DEV))
     assert [read_csv(tmp_path, task).rows["score"][0] for task in ("short_term", "long_term")] == [0.1, 0.01]
@@ -197,7 +260,7 @@ def test_own_labels_may_point_anywhere(tmp_path, monkeypatch):
         (["10.mp4,1,0"], "line 2: the number of responses"),
         (["10.mp4,1", "11.mp4,2"], "too few clips"),
         ([f"{n},0.5" for n in DEV], "all equal"),
-        (["other.mp4,1"], "matches a clip"),
+        (["other.mp4,1"], "no column names the clips"),
         (["twin,1"], "twin could be"),
     ],
 )

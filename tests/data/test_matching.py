@@ -20,6 +20,7 @@ from vimem.errors import VimemError
         ("A", ["a.mp4", "A.mp4"], "A.mp4"),
         ("cafe\u0301", ["café.mp4"], "café.mp4"),
         ("my.clip", ["my.mp4", "my.clip.mp4"], "my.clip.mp4"),
+        ("./-clip.mp4", ["clip.mp4", "-clip.mp4"], "-clip.mp4"),
         ("a.mp4", ["a.jpg"], None),
         ("x/a.mp4", ["y/a.mp4"], None),
     ],

@@ -137,7 +137,7 @@ def test_contributions_are_ranked(evaluate):
     [
         ("score nowhere.csv set", "cannot read nowhere.csv"),
         ("score a.csv nowhere", "cannot read nowhere"),
-        ("score other.csv set", "no clip in other.csv has a label"),
+        ("score other.csv set", "other.csv: no column names the clips"),
         ("score twice.csv set", "line 2: video1.webm is a duplicate"),
         ("score few.csv set", "share 2 scored clips"),
         ("score a.csv set --output a.csv", "is one of the inputs"),

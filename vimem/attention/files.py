@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from vimem.data.clips import read_csv
-from vimem.data.labels import read_labels
+from vimem.data.labels import label_columns, read_labels
 from vimem.data.layout import check_folder, find_media
 from vimem.data.matching import match_names, some
 from vimem.data.sheets import place
-from vimem.data.tables import FILE, Column, read_table
+from vimem.data.tables import Column, read_table
 from vimem.errors import VimemError
 from vimem.output import check_outputs
 from vimem.report.table import write_table
@@ -30,7 +30,8 @@ def read_scored_images(data: Path) -> tuple[Path, pd.DataFrame]:
 
 def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
     """Two groups of people's scores for each of `files`, if the table has them."""
-    rows = read_table(table, [FILE, *(Column(name, "number", required=False) for name in HALVES)])
+    halves = [Column(name, "number", required=False) for name in HALVES]
+    rows = read_table(table, [*label_columns("short_term")[:2], *halves], clips=list(files))
     if not any(name in rows for name in HALVES):
         return None
     for name in HALVES:
@@ -40,12 +41,12 @@ def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
             raise VimemError(f"{place(table, rows[name].isna().idxmax())}: {name} is empty")
         if rows[name].nunique() == 1:
             raise VimemError(f"{table}: the scores in {name} are all equal")
-    return rows.set_index("file").loc[files]
+    return rows.set_index("file").loc[files.map(_match(files, rows["file"], table)), list(HALVES)]
 
 
 def read_scores_of(files: Collection[str], table: Path) -> pd.Series:
     """The score of each of `files` that has one, by its name in `files`."""
-    scores = read_labels(table).set_index("file")["score"]
+    scores = read_labels(table, clips=list(files)).set_index("file")["score"]
     matches = _match(files, scores.index, table)
     if not matches:
         raise VimemError(f"{table} has no score for {some(files)}; it names {some(scores.index)}")

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from vimem.data.matching import match_names
+from vimem.data.matching import clip_id, match_names
 from vimem.data.sheets import place
-from vimem.data.tables import Column, clip_id, read_table
+from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
 
 COLUMNS = (
-    Column("file", aliases=("filename", "image", "stimulus")),
+    FILE,
     Column("observer", aliases=("participant", "subject")),
     Column("order", "number", required=False),
     Column("x", "number"),

@@ -3,21 +3,21 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from vimem.data.matching import match_names, some
-from vimem.data.sheets import place
-from vimem.data.tables import FILE, Column, clip_name, read_table
+from vimem.data.matching import clip_name, match_names, some
+from vimem.data.sheets import MISSING, place
+from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
 
 log = logging.getLogger(__name__)
 
 MAX_CAPTION_CHARACTERS = 2_000
-CAPTIONS = Column("captions", "texts", aliases=("caption", "description"))
-_NO_CAPTION = ("#NAME?", "#N/A", "N/A", "NA", "nan")  # what spreadsheets, R and pandas leave in its place
+CAPTIONS = Column("captions", "texts", aliases=("caption", "description", "descriptions", "caption_text"))
+_NO_CAPTION = MISSING | {"#name?", "#ref!", "#value!", "#error!"}  # a spreadsheet takes "-a-dog" for a formula
 
 
 def words(caption: str) -> list[str]:
@@ -25,9 +25,9 @@ def words(caption: str) -> list[str]:
     return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", caption).lower())
 
 
-def read_captions(path: Path) -> dict[str, tuple[str, ...]]:
+def read_captions(path: Path, clips: Collection[str] = ()) -> dict[str, tuple[str, ...]]:
     """The captions of each clip that has any. A clip may have several rows, or several columns."""
-    table = read_table(path, [FILE, CAPTIONS], header_optional=True)
+    table = read_table(path, [FILE, CAPTIONS], clips=clips, header_optional=True)
     captions: dict[str, list[str]] = {}
     for line, name, texts in zip(table.index, table["file"], real_captions(path, table["captions"]), strict=True):
         if texts:
@@ -46,11 +46,12 @@ def real_captions(path: Path, cells: pd.Series) -> list[tuple[str, ...]]:
             raise VimemError(
                 f"{place(path, line)}: the caption has {length:,} characters; the limit is {MAX_CAPTION_CHARACTERS:,}"
             )
-    return [tuple(text for text in texts if text not in _NO_CAPTION and words(text)) for texts in cells]
+    return [tuple(text for text in texts if text.lower() not in _NO_CAPTION and words(text)) for texts in cells]
 
 
-def captions_for(names: Sequence[str], captions: Mapping[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """The captions of each named clip, or () where it has none."""
+def captions_for(names: Sequence[str], captions: Path | Mapping[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """The captions of each named clip, or () where it has none, from a table or from captions by name."""
+    captions = read_captions(captions, names) if isinstance(captions, Path) else captions
     matches = match_names(names, captions)
     if not matches:
         raise VimemError(

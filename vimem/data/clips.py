@@ -5,18 +5,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
-from os.path import abspath
+from os.path import abspath, isfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from vimem.data import layout
-from vimem.data.captions import captions_for, read_captions
-from vimem.data.labels import Task, check_names, read_labels
-from vimem.data.matching import match_names, some
+from vimem.data.captions import captions_for
+from vimem.data.labels import Task, check_names, label_columns, read_labels
+from vimem.data.matching import clip_id, clip_name, is_file_name, match_names, name_key, some
 from vimem.data.official import find_official, official_ids
-from vimem.data.tables import FILE, clip_id, clip_name, read_table
+from vimem.data.tables import FILE, possible_names, read_table
 from vimem.errors import VimemError
 from vimem.video.suffixes import MEDIA_SUFFIXES, VIDEO_SUFFIXES
 
@@ -56,12 +56,16 @@ def read_csv(root: Path, task: Task = "short_term") -> ClipTable:
         if (found := layout.find_scores(root)) is None:
             raise VimemError(f"{root} holds no scores.csv, with the columns file,score[,caption,group,responses]")
         labels = found
-    rows, folder = read_labels(labels, task), labels.parent
+    folder = labels.parent
     clips = layout.find_media(folder, MEDIA_SUFFIXES)
-    listed = set(map(abspath, clips.values()))
-    for name in rows["file"]:  # a label may also point outside the folder, or at a file with an unusual suffix
-        if abspath(path := folder / clip_name(name)) not in listed and path.is_file():  # noqa: PTH100
-            clips[name] = path
+    # A label may also point outside the folder, or at a file with an unusual suffix.
+    names, listed = possible_names(labels, label_columns(task)), set(map(abspath, clips.values()))
+    paths = {name: folder / clip_name(name) for name in names}
+    others = {name: path for name, path in paths.items() if abspath(path) not in listed and isfile(path)}  # noqa: PTH100, PTH113
+    media = [*clips, *filter(is_file_name, others)]
+    names_media = not set(map(name_key, media)).isdisjoint(map(name_key, names))
+    rows = read_labels(labels, task, media if names_media else [*media, *others])
+    clips |= {name: others[name] for name in rows["file"] if name in others}
     if not clips:
         raise VimemError(f"{folder} holds none of the videos or images that {labels.name} names: {some(rows['file'])}")
     rows, left_out = _join(rows, clips, labels)
@@ -72,14 +76,15 @@ def read_mediaeval(root: Path, task: Task, labels: Path | None = None, captions:
     """The MediaEval dev set or Memento10k that `root` is or contains. Files that are not named are looked for."""
     layout.check_folder(root)
     labels = labels or layout.find_dev_labels(root)
-    rows = read_labels(labels, task)
     folder, videos, official = _dev_set(root, labels)
-    captions = captions or layout.find_captions(folder, labels, with_test=False)
-    if not (videos or official or captions or any(rows["captions"])):
+    clips = videos or _official_clips(official)
+    rows = read_labels(labels, task, clips)
+    captions = captions or layout.find_captions(folder, labels, rows["file"], with_test=False)
+    if not (clips or captions or any(rows["captions"])):
         raise VimemError(f"{folder} holds labels, but no videos, official features or captions to learn from")
-    rows, left_out = _join(rows, videos or _official_clips(official), labels)
+    rows, left_out = _join(rows, clips, labels)
     if captions:
-        rows["captions"] = captions_for(list(rows["file"]), read_captions(captions))
+        rows["captions"] = captions_for(list(rows["file"]), captions)
     elif not any(rows["captions"]):
         log.info("Found no captions in %s", folder)
     return _checked(ClipTable(rows, official, layout.is_generated(folder), str(labels), left_out))
@@ -92,7 +97,7 @@ def read_test_set(root: Path) -> ClipTable:
     official = find_official(folder)
     clips = layout.find_media(folder, VIDEO_SUFFIXES) or _official_clips(official)
     if template := layout.find_template(folder):
-        listed = read_table(template, [FILE])["file"]
+        listed = read_table(template, [FILE, layout.ANY_SCORE], clips=clips)["file"]
         check_names(template, listed)
         names = list(map(_run_file_name, listed))
     elif clips:
@@ -101,8 +106,8 @@ def read_test_set(root: Path) -> ClipTable:
         raise VimemError(f"{folder} holds no test set: no videos, no official features and no template")
     rows = pd.DataFrame({"file": names, "score": np.nan, "responses": np.nan, "short_term": np.nan, "group": ""})
     rows, left_out = _join(rows, clips, template or folder)
-    captions = layout.find_captions(folder, template, with_test=True)
-    rows["captions"] = captions_for(list(rows["file"]), read_captions(captions)) if captions else [()] * len(rows)
+    captions = layout.find_captions(folder, template, names, with_test=True)
+    rows["captions"] = captions_for(list(rows["file"]), captions) if captions else [()] * len(rows)
     return ClipTable(rows, official, layout.is_generated(folder), str(folder), left_out)
 
 
@@ -116,7 +121,8 @@ def _dev_set(root: Path, labels: Path) -> tuple[Path, dict[str, Path], dict[str,
     """The nearest folder around the labels that has videos or official features, and those."""
     around = takewhile(lambda folder: Path(abspath(root)) in Path(abspath(folder)).parents, labels.parents)  # noqa: PTH100
     for folder in [*around, *sorted(root.glob("[Dd]ev*[Ss]et/")), root]:
-        videos, official = layout.find_media(folder, VIDEO_SUFFIXES, with_test=False), find_official(folder)
+        videos = layout.find_media(folder, VIDEO_SUFFIXES, with_test=False)
+        official = find_official(folder, skip=layout.is_test)
         if videos or official:
             return folder, videos, official
     return root, {}, {}

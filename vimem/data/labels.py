@@ -1,5 +1,8 @@
 """Read memorability labels: a user's own table, or any edition of MediaEval's or Memento10k's."""
 
+import logging
+import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -8,36 +11,58 @@ import numpy as np
 import pandas as pd
 
 from vimem.data.captions import CAPTIONS, real_captions
-from vimem.data.matching import some
-from vimem.data.sheets import place
-from vimem.data.tables import FILE, Column, clip_id, clip_name, read_table
+from vimem.data.matching import clip_id, clip_name, some
+from vimem.data.sheets import MISSING, place
+from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
+
+log = logging.getLogger(__name__)
 
 Task = Literal["short_term", "long_term"]
 
-# The headings of MediaEval 2018 and 2019, 2020, 2021, and Memento10k.
+# The headings of MediaEval 2018 and 2019, 2020, 2021 in two spellings, and Memento10k.
 SCORE_HEADINGS = {
-    "short_term": ("short-term_memorability", "part_1_scores", "scores_raw_short_term", "mem_score"),
-    "long_term": ("long-term_memorability", "part_2_scores", "scores_raw_long_term"),
+    "short_term": (
+        "short-term_memorability",
+        "part_1_scores",
+        "scores_raw_short_term",
+        "scores_short_term",
+        "mem_score",
+    ),
+    "long_term": ("long-term_memorability", "part_2_scores", "scores_raw_long_term", "scores_long_term"),
 }
 _RESPONSE_HEADINGS = {
-    "short_term": ("nb_short-term_annotations", "ann_1"),
-    "long_term": ("nb_long-term_annotations", "ann_2"),
+    "short_term": ("nb_short-term_annotations", "ann_1", "annotations_short_term"),
+    "long_term": ("nb_long-term_annotations", "ann_2", "annotations_long_term"),
 }
+_COUNT_HEADINGS = ("n_responses", "num_responses", "number_of_responses", "response_count", "annotations")
+GROUP = Column(
+    "group",
+    required=False,
+    aliases=(
+        *(f"group_{word}" for word in ("id", "name", "number", "no", "label", "code", "key")),
+        *(f"{word}_group" for word in ("clip", "video", "image")),
+        "groups",
+    ),
+)
 
 
-def read_labels(path: Path, task: Task = "short_term") -> pd.DataFrame:
-    """Checked labels, indexed by line: file, score, responses, short_term, captions, group."""
+def label_columns(task: Task) -> list[Column]:
     columns = [
         FILE,
-        Column("score", "number", aliases=(*SCORE_HEADINGS[task], "memorability")),
-        Column("responses", "number", required=False, aliases=_RESPONSE_HEADINGS[task]),
+        Column("score", "number", aliases=(*SCORE_HEADINGS[task], task, "memorability", "memorability_score")),
+        Column("responses", "number", required=False, aliases=(*_RESPONSE_HEADINGS[task], *_COUNT_HEADINGS)),
         replace(CAPTIONS, required=False),
-        Column("group", required=False),
+        GROUP,
     ]
     if task == "long_term":
         columns.append(Column("short_term", "number", required=False, aliases=SCORE_HEADINGS["short_term"]))
-    table = read_table(path, columns)
+    return columns
+
+
+def read_labels(path: Path, task: Task = "short_term", clips: Collection[str] = ()) -> pd.DataFrame:
+    """Checked labels of the `clips`, indexed by line: file, score, responses, short_term, captions, group."""
+    table = read_table(path, label_columns(task), clips=clips)
     check_names(path, table["file"])
     if table["score"].isna().any():
         empty = table["file"][table["score"].isna()]
@@ -53,9 +78,19 @@ def read_labels(path: Path, task: Task = "short_term") -> pd.DataFrame:
             "responses": table.get("responses", np.nan),
             "short_term": table.get("short_term", np.nan),
             "captions": real_captions(path, table["captions"]) if "captions" in table else [()] * len(table),
-            "group": table.get("group", ""),
+            "group": real_groups(path, table["group"]) if "group" in table else "",
         }
     )
+
+
+def real_groups(path: Path, names: pd.Series) -> pd.Series:
+    """A table's column of groups, with "" for a missing one. Among codes such as EU and APAC, NA is a code too."""
+    missing = names.str.lower().isin([*MISSING, "unknown"])
+    if not missing.all() and all(re.fullmatch("[A-Z]{2,5}", name) for name in names[~missing].unique()):
+        missing &= names != "NA"
+    if len(marked := names[missing & names.ne("")]):
+        log.info("Clips of %s that have no group, as it is written %s: %d", path, some(marked.unique()), len(marked))
+    return names.mask(missing, "")
 
 
 def check_names(path: Path, names: pd.Series) -> None:

@@ -1,23 +1,24 @@
 """Find the parts of a data set in the folders that it came in."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from vimem.data.captions import CAPTIONS
 from vimem.data.folders import printable, walk
 from vimem.data.labels import SCORE_HEADINGS
-from vimem.data.official import feature_of
+from vimem.data.matching import name_key
+from vimem.data.official import MAX_DEPTH, feature_of
 from vimem.data.sheets import TABLE_SUFFIXES
-from vimem.data.tables import FILE, Column, has_columns, read_table
+from vimem.data.tables import FILE, Column, has_columns, possible_names, read_table
 from vimem.errors import VimemError
 
 GENERATED_MARKER = "generated-by-vimem.txt"
-MAX_DEPTH = 4  # how many folders down from the root a table may lie
 
 _TEST_WORD = re.compile(r"(?<![a-z])(test(ing)?(set|data)?|template)(?![a-z])", re.IGNORECASE)
 _TEST_SET = re.compile(r"test(ing)?[-_ ]?set", re.IGNORECASE)
-_ANY_SCORE = Column("short_term", aliases=(*SCORE_HEADINGS["short_term"], *SCORE_HEADINGS["long_term"]))
+_LABELS_FOLDER = re.compile(r"ground[-_ ]?truth|labels", re.IGNORECASE)
+ANY_SCORE = Column("short_term", aliases=(*SCORE_HEADINGS["short_term"], *SCORE_HEADINGS["long_term"]))
 
 
 def is_generated(path: Path) -> bool:
@@ -61,12 +62,17 @@ def find_dev_labels(root: Path) -> Path:
 
 
 def find_test_folder(root: Path) -> Path:
-    """The test set's own folder, which is `root` or lies a little below it."""
+    """The outermost folder that is named for a test set, or else for a test, or else `root` if it is no dev set."""
     if _TEST_SET.fullmatch(root.resolve().name):
         return root
-    for pattern in ("[!.]*/", "[!.]*/[!.]*/"):
-        if folder := _only(sorted(filter(is_test, root.glob(pattern))), "a test set", "name one of them"):
-            return folder
+    filled = {path.parent for path in walk(root, lambda folder: _depth(folder, root) > MAX_DEPTH)}
+    folders = {above for folder in filled for above in [folder, *folder.parents][: _depth(folder, root)]}
+    for pattern in (_TEST_SET, _TEST_WORD):
+        named = [folder for folder in sorted(folders) if pattern.search(folder.name) and not feature_of(folder)]
+        depth = min((len(folder.parts) for folder in named), default=0)
+        outermost = [folder for folder in named if len(folder.parts) == depth]
+        if found := _only(outermost, "a test set", "name one of them"):
+            return found
     if labels := _filled_in(root):
         raise VimemError(f"{root} holds no test set, only the dev set that {labels[0]} labels")
     return root
@@ -74,35 +80,60 @@ def find_test_folder(root: Path) -> Path:
 
 def find_template(folder: Path) -> Path | None:
     """The table that lists a test set's clips under the headings of the labels."""
-    tables = [path for path in _tables(folder, with_test=True) if has_columns(path, [FILE, _ANY_SCORE])]
+    tables = [path for path in _tables(folder, with_test=True) if has_columns(path, [ANY_SCORE])]
     return _only(tables, "the list of test clips", "move one of them away")
 
 
-def find_captions(folder: Path, labels: Path | None, with_test: bool) -> Path | None:
-    """A table other than the labels that is named for captions or has a column of them."""
-    tables = [
+def find_captions(folder: Path, labels: Path | None, clips: Collection[str], with_test: bool) -> Path | None:
+    """A set's table of captions. Of several, it is the one that names the `clips`."""
+    tables = _caption_tables(_tables(folder, with_test), labels)
+    return _only(_naming(tables, clips) or tables, "captions", "name one with data.captions=FILE")
+
+
+def find_captions_near(labels: Path, root: Path | None, clips: Collection[str]) -> Path | None:
+    """The captions of the `clips` that go with a public data set's labels, below `root` or else close to the labels."""
+    if not has_columns(labels, [ANY_SCORE]):
+        return None
+    folder = labels.resolve().parent
+    folder = folder.parent if _LABELS_FOLDER.fullmatch(folder.name) else folder
+    tables = _tables(root, with_test=False) if root else _tables(folder, with_test=True, depth=1)
+    return _only(_naming(_caption_tables(tables, labels), clips), "captions", "name one with --captions FILE")
+
+
+def _caption_tables(tables: Iterable[Path], labels: Path | None) -> list[Path]:
+    """Those other than the labels that are named for captions or have a column of them."""
+    return [
         path
-        for path in _tables(folder, with_test)
-        if not has_columns(path, [FILE, _ANY_SCORE])
+        for path in tables
+        if not has_columns(path, [ANY_SCORE])
         and not (labels and path.samefile(labels))
         and ("caption" in path.name.lower() or has_columns(path, [FILE, CAPTIONS]))
     ]
-    return _only(tables, "captions", "name one with data.captions=FILE")
+
+
+def _naming(tables: list[Path], clips: Collection[str]) -> list[Path]:
+    keys = set(map(name_key, clips))
+    names = {path: possible_names(path, [FILE, CAPTIONS], header_optional=True) for path in tables}
+    return [path for path in tables if not keys.isdisjoint(map(name_key, names[path]))]
 
 
 def _filled_in(root: Path) -> list[Path]:
-    tables = [path for path in _tables(root, with_test=False) if has_columns(path, [FILE, _ANY_SCORE])]
-    return [path for path in tables if read_table(path, [_ANY_SCORE])[_ANY_SCORE.name].ne("").any()]
+    tables = [path for path in _tables(root, with_test=False) if has_columns(path, [ANY_SCORE])]
+    return [path for path in tables if read_table(path, [ANY_SCORE])[ANY_SCORE.name].ne("").any()]
 
 
-def _tables(root: Path, with_test: bool) -> Iterator[Path]:
+def _tables(root: Path, with_test: bool, depth: int = MAX_DEPTH) -> Iterator[Path]:
     def skip(folder: Path) -> bool:
         of_features = feature_of(folder) is not None or folder.name.lower() in ("features", "orb")
-        return of_features or len(folder.relative_to(root).parts) > MAX_DEPTH or (is_test(folder) and not with_test)
+        return of_features or _depth(folder, root) > depth or (is_test(folder) and not with_test)
 
     for path in walk(root, skip):
         if path.suffix.lower() in TABLE_SUFFIXES and path.is_file() and (with_test or not is_test(path)):
             yield path
+
+
+def _depth(folder: Path, root: Path) -> int:
+    return len(folder.relative_to(root).parts)
 
 
 def _only(paths: list[Path], what: str, advice: str) -> Path | None:

@@ -1,14 +1,35 @@
 """Pair the names in a table with the names of clips."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, product
 from pathlib import PurePosixPath
 
-from vimem.data.tables import clip_id, clip_name
 from vimem.errors import VimemError
-from vimem.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vimem.video.suffixes import IMAGE_SUFFIXES, MEDIA_SUFFIXES, VIDEO_SUFFIXES
+
+
+def clip_name(name: str) -> str:
+    """A clip's name, spelled the same whether Windows, macOS or Linux wrote it down."""
+    return unicodedata.normalize("NFC", name.strip()).replace("\\", "/").removeprefix("./")
+
+
+def clip_id(name: str) -> str:
+    """A clip's name without its media suffix: `video10.webm` is `video10`, and `my.clip` stays as it is."""
+    stem, dot, suffix = (name := clip_name(name)).rpartition(".")
+    return stem if stem and dot + suffix.lower() in MEDIA_SUFFIXES else name
+
+
+def is_file_name(text: str) -> bool:
+    """Whether it ends in the suffix of a video or an image, and is no web address."""
+    return clip_id(text) != clip_name(text) and "://" not in text
+
+
+def name_key(name: str) -> str:
+    """What any two names that `match_names` could pair have in common."""
+    return _loosely(name).rpartition("/")[2]
 
 
 def some(names: Collection[str], shown: int = 5) -> str:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vimem.data.tables import clip_id
+from vimem.data.folders import walk
+from vimem.data.matching import clip_id
 from vimem.errors import ClipError, VimemError
 
 MAX_FILE_BYTES = 16 * 2**20
+MAX_DEPTH = 8  # how many folders down from the root a table or a feature's folder may lie
 HOG_QUANTILES = 32
 
 _WHOLE_CLIP = ("",)
@@ -105,17 +107,18 @@ def feature_of(folder: Path) -> str | None:
     return next((name for name, form in _FORMATS.items() if re.fullmatch(form.folder, key)), None)
 
 
-def find_official(root: Path) -> dict[str, Path]:
-    """The folder of each feature in a set's folder, in its features folder, or `root` if it is one feature's."""
+def find_official(root: Path, skip: Callable[[Path], bool] = lambda folder: False) -> dict[str, Path]:
+    """The folder of each feature at or below `root`. Of the aesthetics, that is the means and never the medians."""
     if not root.is_dir():
         raise VimemError(f"{root} is not a folder")
-    folders = [root.resolve()] if feature_of(root.resolve()) else []
-    folders += sorted(root.glob("*/")) + sorted(root.glob("[Ff]eatures/*/"))
+    files = walk(root, lambda folder: skip(folder) or len(folder.relative_to(root).parts) > MAX_DEPTH)
     found: dict[str, Path] = {}
-    for folder in folders:
-        if (name := feature_of(folder)) and any(folder.glob("*.txt")):
-            if name in found:
-                raise VimemError(f"{found[name]} and {folder} both hold {name} files; move one of them away")
+    for folder in sorted({path.parent for path in files if path.suffix == ".txt"}):
+        named = folder.resolve() if folder == root else folder
+        name = feature_of(named.parent if named.name.lower() in ("mean", "means") else named)
+        if name and "median" not in named.name.lower():
+            if name in found and found[name] not in folder.parents:  # the outer one holds only notes
+                raise VimemError(f"{found[name]} and {folder} both hold {name} files; name one set, or move one away")
             found[name] = folder
     return found
 

@@ -6,12 +6,15 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
 import pandas as pd
 import python_calamine
 
+from vimem.data.matching import is_file_name
 from vimem.errors import VimemError
 
 MAX_BYTES = 64 * 2**20
@@ -26,9 +29,18 @@ TABLE_SUFFIXES = WORKBOOK_SUFFIXES | RECORD_SUFFIXES | {".csv", ".tsv", ".txt"}
 # Text that a spreadsheet would run, behind any apostrophes. vimem adds one apostrophe, and takes it off again.
 FORMULA = re.compile(r"['\s]*[-=+@]")
 LIST_SEPARATOR = "\x1f"  # between the items of a JSON list that fills one cell
+# What people, spreadsheets, R, pandas and databases write for a missing value, in lower case.
+MISSING = frozenset(
+    {"", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"}
+)
+NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)? ?%?")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
-Row = tuple[int, list[str]]  # the line number, and the cells
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    open_quote: int = 0  # the line of an unclosed quotation mark: a fault, if this is the right way to split the text
 
 
 def place(path: Path, line: int) -> str:
@@ -60,7 +72,7 @@ def read_sheets(path: Path) -> list[Iterator[Row]]:
     lines = [*io.StringIO(text, newline=None), "\n"]
     if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
         raise VimemError(f"{place(path, lines.index(longest) + 1)} is longer than {MAX_LINE_CHARACTERS:,} characters")
-    return [_text_rows(path, lines, separator) for separator in "\t;,|"]
+    return [_text_rows(lines, separator) for separator in "\t;,|"]
 
 
 def _check_size(path: Path, size_bytes: int = 0, rows: int = 0, columns: int = 0) -> None:
@@ -79,18 +91,37 @@ def _decode(path: Path, data: bytes) -> str:
     return str(text)
 
 
-def _text_rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
+def _text_rows(lines: list[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line, last = 1, (1, list[str]())
-    try:
+    start = 0
+    with suppress(csv.Error):  # a cell of many lines has outgrown the csv module's limit
         for cells in reader:
-            last = line, [_unguard(cell.strip()) for cell in cells]
-            yield last
-            line = reader.line_num + 1
-    except csv.Error as error:  # a cell of many lines has outgrown the csv module's limit
-        raise VimemError(f"{place(path, line)}: a quotation mark is never closed") from error
-    if last[1]:
-        raise VimemError(f"{place(path, last[0])}: a quotation mark is never closed")
+            own = lines[start : reader.line_num]
+            if len(own) > 1 and (reader.line_num == len(lines) or _swallows_rows(cells, own, separator)):
+                break
+            yield Row(start + 1, [_unguard(cell.strip()) for cell in cells])
+            start = reader.line_num
+    for line, text in enumerate(lines[start:], start + 1):
+        yield Row(line, text.strip().split(separator), open_quote=start + 1)
+
+
+def _swallows_rows(cells: list[str], lines: list[str], separator: str) -> bool:
+    """Whether a row of several lines is in truth several rows, between two quotation marks that are no pair."""
+    quoted, plain = r' *"(?:[^"]|"")*+" *', f"[^{separator}\n]*"
+    if not re.fullmatch(f"(?>{quoted}|{plain})(?:[{separator}](?>{quoted}|{plain}))*\n?", "".join(lines)):
+        return True  # text follows the closing mark, so that mark opens a later cell
+
+    def kind(cell: str) -> str:
+        cell = cell.strip().strip('"')
+        return (
+            "file" if is_file_name(cell) else "number" if NUMBER.fullmatch(cell) else "text" if " " in cell else "word"
+        )
+
+    # A line looks like a row if it has file names and numbers where this row has its first ones.
+    kinds = {position: kind(cell) for position, cell in enumerate(cells) if "\n" not in cell}
+    telling = [pair for pair in kinds.items() if pair[1] in ("file", "number")][:2] or list(kinds.items())
+    split = [line.split(separator) for line in lines if separator in line]
+    return sum(all(at < len(parts) and kind(parts[at]) == own for at, own in telling) for parts in split) > 1
 
 
 def _unguard(cell: str) -> str:
@@ -106,7 +137,7 @@ def _workbook_sheets(path: Path, data: bytes) -> list[Iterator[Row]]:
     for sheet in sheets:
         _check_size(path, rows=sheet.total_height, columns=sheet.total_width + 1)
     grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
-    return [((line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(grid, 1)) for grid in grids]
+    return [(Row(line, list(map(_cell_text, cells))) for line, cells in enumerate(grid, 1)) for grid in grids]
 
 
 def _parquet_records(path: Path, data: bytes) -> list[dict]:
@@ -123,9 +154,9 @@ def _record_rows(path: Path, records: object) -> Iterator[Row]:
         raise VimemError(f'{path} is not a list of objects, such as [{{"file": "clip.mp4", "score": 0.8}}]')
     header = list({key: None for record in records for key in record})
     _check_size(path, rows=len(records), columns=len(header))
-    yield 0, header
+    yield Row(0, header)
     for number, record in enumerate(records, 1):
-        yield number, [_cell_text(record.get(key)) for key in header]
+        yield Row(number, [_cell_text(record.get(key)) for key in header])
 
 
 def _cell_text(cell: object) -> str:

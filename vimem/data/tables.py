@@ -1,177 +1,129 @@
 """The one reader of users' tables: labels, captions, fixations and predictions."""
 
+import logging
 import re
-import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Literal
 
-import numpy as np
 import pandas as pd
 
-from vimem.data.sheets import LIST_SEPARATOR, Row, place, read_sheets
+from vimem.data.clip_column import Candidate, choose_clip_column, heading_key, may_head_clips, plausible
+from vimem.data.header import FILE, Column, Sheet, find_header, usual_length
+from vimem.data.matching import clip_id, name_key, some
+from vimem.data.numbers import read_numbers
+from vimem.data.sheets import LIST_SEPARATOR, RECORD_SUFFIXES, WORKBOOK_SUFFIXES, Row, place
 from vimem.errors import VimemError
-from vimem.video.suffixes import MEDIA_SUFFIXES
 
-HEAD_ROWS = 50  # the header is among the first rows that hold anything
+__all__ = ["FILE", "Column", "clip_id", "has_columns", "possible_names", "read_table"]
 
-_NO_NUMBER = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Column:
-    """A column to look for under `name`, then under each alias, whatever its letter case and punctuation."""
-
-    name: str
-    # An empty cell is "" as text and NaN as a number. "texts" is a tuple of strings, gathered
-    # from numbered columns (description_0, description_1) or from a JSON list.
-    kind: Literal["text", "number", "texts"] = "text"
-    required: bool = True
-    aliases: tuple[str, ...] = ()
+_SUMMARY = re.compile(
+    r"(.+ (?=total))?((sub-?)?totals?|sum|overall|mean|average|avg|median|sd|std|stdev|count|min(imum)?|max(imum)?)"
+    r"( scores?)?( ?\(.*\))? ?:?",
+    re.IGNORECASE,
+)
 
 
-FILE = Column("file", aliases=("video", "filename", "video_id", "clip", "clip_id", "image", "path", "id", "name"))
-
-
-def clip_name(name: str) -> str:
-    """A clip's name, spelled the same whether Windows, macOS or Linux wrote it down."""
-    return unicodedata.normalize("NFC", name.strip()).replace("\\", "/").removeprefix("./")
-
-
-def clip_id(name: str) -> str:
-    """A clip's name without its media suffix: `video10.webm` is `video10`, and `my.clip` stays as it is."""
-    stem, dot, suffix = (name := clip_name(name)).rpartition(".")
-    return stem if stem and dot + suffix.lower() in MEDIA_SUFFIXES else name
-
-
-def read_table(path: Path, columns: Sequence[Column], *, header_optional: bool = False) -> pd.DataFrame:
+def read_table(
+    path: Path, columns: Sequence[Column], *, clips: Collection[str] = (), header_optional: bool = False
+) -> pd.DataFrame:
     """Read the `columns` that the file has, indexed by line number.
 
-    With `header_optional`, a file with no header holds the columns in the order given.
+    FILE is the column that names the `clips`, or without them the one that looks most like it. With
+    `header_optional`, a file with no header holds the columns in the order given.
     """
-    header, positions, rows = _find_header(path, columns, header_optional)
-    lines: list[int] = []
-    cells_at: dict[int, list[str]] = {position: [] for position in chain(*positions.values())}
-    for line, cells in rows:
-        if any(cells[len(header) :]):
-            raise VimemError(
-                f"{place(path, line)} has {len(cells)} cells where {len(header)} are expected; "
-                "put quotation marks around a cell that holds the separator"
-            )
-        if cells != header:  # files that were joined end to end repeat it
-            lines.append(line)
-            for position, kept in cells_at.items():
-                kept.append(cells[position] if position < len(cells) else "")
-
-    table = pd.DataFrame(index=pd.Index(lines, name="line", dtype=int))
-    for column, found in positions.items():
-        if column.kind == "texts":
-            joined = map(LIST_SEPARATOR.join, zip(*(cells_at[position] for position in found), strict=True))
+    sheet = find_header(path, columns, header_optional)
+    rows = _rows(path, sheet)
+    table = pd.DataFrame(index=pd.Index([row.line for row in rows], name="line", dtype=int))
+    for column in columns:
+        if column == FILE:
+            names = choose_clip_column(path, sheet.header, _candidates(sheet, rows), clips).cells if rows else []
+            table[column.name] = pd.Series(names, table.index, dtype=str)
+        elif column not in sheet.positions:
+            _warn_of_near_headings(path, sheet, column)
+        elif column.kind == "texts":
+            joined = (LIST_SEPARATOR.join(row.cells[at] for at in sheet.positions[column]) for row in rows)
             texts = [tuple(filter(None, cell.split(LIST_SEPARATOR))) for cell in joined]
             table[column.name] = pd.Series(texts, table.index, dtype=object)
         else:
-            table[column.name] = pd.Series(cells_at[found[0]], table.index, dtype=str)
-    numeric = [column.name for column in positions if column.kind == "number"]
-    return table.assign(**_numbers(path, table[numeric]))
+            position = sheet.positions[column][0]
+            table[column.name] = pd.Series([row.cells[position] for row in rows], table.index, dtype=str)
+    if FILE in columns:
+        table = table.drop(index=_summary_lines(path, rows, table[FILE.name], clips))
+    numeric = [column.name for column in sheet.positions if column.kind == "number"]
+    return table.assign(**read_numbers(path, table[numeric]))
+
+
+def possible_names(path: Path, columns: Sequence[Column], *, header_optional: bool = False) -> list[str]:
+    """The values of each column that could name clips: what another table has to match."""
+    sheet = find_header(path, columns, header_optional)
+    cells = chain(*(column.cells for column in plausible(_candidates(sheet, _rows(path, sheet)))))
+    return [cell for cell in dict.fromkeys(cells) if cell and not _SUMMARY.fullmatch(cell)]
 
 
 def has_columns(path: Path, columns: Sequence[Column]) -> bool:
     """Whether the file is a table with these headings."""
     try:
-        _find_header(path, columns, header_optional=False)
+        header = find_header(path, columns).header
     except VimemError:
         return False
-    return True
+    return FILE not in columns or any(map(may_head_clips, header))
 
 
-def _find_header(
-    path: Path, columns: Sequence[Column], header_optional: bool
-) -> tuple[list[str], dict[Column, list[int]], Iterator[Row]]:
-    """The header's cells, where each column stands, and the rows below."""
-    sheets = [(row for row in sheet if any(row[1])) for sheet in read_sheets(path)]
-    required = [column for column in columns if column.required]
-    heads: list[list[Row]] = [[] for _ in sheets]
-    nearest: dict[Column, list[int]] = {}
-    for _ in range(HEAD_ROWS):
-        headers = []
-        for sheet, head in zip(sheets, heads, strict=True):
-            for line, cells in islice(sheet, 1):
-                head.append((line, cells))
-                positions = _positions(cells, columns)
-                if positions and all(column in positions for column in required):
-                    headers.append((line, cells, positions, sheet))
-                elif len(positions) > len(nearest) and len(cells) > 1:
-                    nearest = positions
-        if headers:
-            line, cells, positions, sheet = max(headers, key=lambda header: len(header[2]))
-            for column, found in positions.items():
-                if len(found) > 1 and column.kind != "texts":
-                    raise VimemError(f"{place(path, line)}: {len(found)} columns are called {cells[found[0]]!r}")
-            return cells, positions, sheet
-
-    if not any(heads):
-        raise VimemError(f"{path} is empty")
-    if header_optional and nearest.get(columns[0]) != [0]:
-        full_rows = [sum(len(cells) >= len(required) for _, cells in head) for head in heads]
-        if any(full_rows):
-            best = full_rows.index(max(full_rows))
-            positions = {column: [position] for position, column in enumerate(columns)}
-            return [column.name for column in columns], positions, chain(heads[best], sheets[best])
-    missing = next(column for column in [*required, *columns] if column not in nearest)
-    also = f" (or {', '.join(missing.aliases)})" if missing.aliases else ""
-    raise VimemError(f"{path} has no column called {missing.name}{also}")
+def _rows(path: Path, sheet: Sheet) -> list[Row]:
+    """The rows below the header, each at least as long as it."""
+    rows = []
+    for row in sheet.rows:
+        if row.open_quote:
+            raise VimemError(f"{place(path, row.open_quote)}: a quotation mark is never closed")
+        if row.cells != sheet.header:  # files that were joined end to end repeat it
+            rows.append(row)
+    if rows and path.suffix.lower() not in WORKBOOK_SUFFIXES | RECORD_SUFFIXES:
+        _check_lengths(path, sheet, rows)
+    for row in rows:
+        row.cells.extend([""] * (len(sheet.header) - len(row.cells)))
+    return rows
 
 
-def _positions(cells: list[str], columns: Sequence[Column]) -> dict[Column, list[int]]:
-    keys = [_key(cell) for cell in cells]
-    positions = {}
-    for column in columns:
-        own_keys = [key.rstrip("0123456789") for key in keys] if column.kind == "texts" else keys
-        for name in map(_key, (column.name, *column.aliases)):
-            if name in own_keys:
-                positions[column] = [position for position, key in enumerate(own_keys) if key == name]
-                break
-    return positions
+def _check_lengths(path: Path, sheet: Sheet, rows: list[Row]) -> None:
+    """Refuse a row in which a separator has split a cell, and so moved the later cells along."""
+    header = sheet.header
+    width = max(position for position, heading in enumerate(header) if heading) + 1
+    longest = max(len(header), usual_length(rows))
+    last = next((column for column, found in sheet.positions.items() if width - 1 in found), None)
+    for line, cells, _ in rows:
+        if len(cells) > width:
+            # What is pushed past the header is empty if the last column was. A note beside the table is no fault.
+            pushed_empty = len(cells) > longest and not (last and last.required)
+            spilled = cells[width] and last and (last.kind != "number" or cells[width].isdigit())
+            if any(cells[len(header) :]) or pushed_empty or spilled:
+                raise VimemError(
+                    f"{place(path, line)} has {len(cells)} cells where {width} are expected; "
+                    "put quotation marks around a cell that holds the separator, and give each column a heading"
+                )
 
 
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+def _candidates(sheet: Sheet, rows: list[Row]) -> list[Candidate]:
+    positions = sheet.positions.get(FILE, sheet.spare)
+    columns = (Candidate(sheet.header[at], [row.cells[at] for row in rows]) for at in positions)
+    return [column for column in columns if any(column.cells)] or [Candidate(FILE.name, [""] * len(rows))]
 
 
-def _numbers(path: Path, cells: pd.DataFrame) -> dict[str, pd.Series]:
-    """Read every number with a decimal point, or every one with a decimal comma, whichever fits them all."""
-    if cells.empty:
-        return dict(cells.astype(float).items())
-    texts = cells.stack()
-    texts = texts[~texts.str.lower().isin(_NO_NUMBER)]
-    values = with_point = _parse(texts, decimal=".", thousands=",")
-    if texts.str.contains(",").any():
-        with_comma = _parse(texts, decimal=",", thousands=".")
-        values = max(with_point, with_comma, key=pd.Series.count)
-        if with_point.count() == with_comma.count() == len(texts):
-            line, name = (with_point != with_comma).idxmax()
-            raise VimemError(
-                f"{place(path, line)}: {name} {texts[line, name]!r} could be {with_point[line, name]:g} or "
-                f"{with_comma[line, name]:g}; write numbers with a decimal point and no thousands separator"
-            )
-    if values.isna().any():
-        line, name = values.isna().idxmax()
-        text = texts[line, name]
-        cause = (
-            "does not use the other numbers' decimal mark" if re.fullmatch(r"-?\d+[.,]\d+", text) else "is not a number"
-        )
-        raise VimemError(f"{place(path, line)}: {name} {text[:40]!r} {cause}")
-    return dict(values.unstack().reindex(index=cells.index, columns=cells.columns).astype(float).items())
+def _summary_lines(path: Path, rows: list[Row], names: pd.Series, clips: Collection[str]) -> list[int]:
+    """The rows of totals and means. A clip may be called `total` all the same."""
+    real = {name_key(clip) for clip in clips if _SUMMARY.fullmatch(clip_id(clip).rpartition("/")[2])}
+    labels = {row.line: name or next(filter(None, row.cells)) for row, name in zip(rows, names, strict=True)}
+    found = {line: label for line, label in labels.items() if _SUMMARY.fullmatch(label) and name_key(label) not in real}
+    if found:
+        log.info("Rows of %s that sum up others (%d), left out: %s", path, len(found), some(list(found.values())))
+    return list(found)
 
 
-def _parse(texts: pd.Series, decimal: str, thousands: str) -> pd.Series:
-    """NaN where a text is no finite number in this notation."""
-    gap = f"[{thousands} '\u2019\u00a0\u202f]"
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+)"
-    number = f"[-+]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?(?:[ \u00a0]?%)?"
-    texts = texts.str.replace("\u2212", "-")
-    plain = texts.where(texts.str.fullmatch(number), "nan").str.replace(gap, "", regex=True)
-    values = plain.str.replace(decimal, ".").str.rstrip("%").astype(float) / np.where(plain.str.endswith("%"), 100, 1)
-    return values.where(np.isfinite(values))
+def _warn_of_near_headings(path: Path, sheet: Sheet, column: Column) -> None:
+    for heading in (sheet.header[position] for position in sheet.spare):
+        if column.name.removesuffix("s") in (
+            heading_key(word).removesuffix("s") for word in re.split(r"[\W_]", heading)
+        ):
+            log.warning("%s: the column %r is not used; to use it, call it %s", path, heading, column.name)

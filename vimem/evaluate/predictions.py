@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from vimem.data import layout
-from vimem.data.labels import Task, check_names, read_labels
+from vimem.data.labels import Task, check_names, label_columns, read_labels
 from vimem.data.matching import match_names, some
 from vimem.data.splits import group_labels
-from vimem.data.tables import FILE, Column, read_table
+from vimem.data.tables import FILE, Column, possible_names, read_table
 from vimem.errors import VimemError
 from vimem.evaluate.runs import read_run
 from vimem.evaluate.typeset import GENERATED_NOTE, Result
@@ -31,8 +31,12 @@ def evaluate(files: Sequence[Path], labels: Path, task: Task | None = None) -> R
     task = task or _task_of(files)
     if labels.is_dir():
         labels = layout.find_scores(labels) or layout.find_dev_labels(labels)
-    rows = read_labels(labels, task)
-    scores = np.array([_scores_for(rows["file"], path) for path in files])  # (files, clips)
+    labelled = possible_names(labels, label_columns(task))
+    tables = [read_table(path, _COLUMNS, clips=labelled, header_optional=True) for path in files]
+    rows = read_labels(labels, task, list(tables[0]["file"]))
+    scores = np.array(
+        [_scores_for(rows["file"], table, path) for table, path in zip(tables, files, strict=True)]
+    )  # (files, clips)
     shared = ~np.isnan(scores).any(axis=0)
     rows, scores = rows[shared], scores[:, shared]
     if len(rows) < MIN_CLIPS or rows["score"].nunique() == 1:
@@ -70,9 +74,8 @@ def _task_of(files: Sequence[Path]) -> Task:
     return cast(Task, tasks.pop() if tasks else "short_term")
 
 
-def _scores_for(names: pd.Series, path: Path) -> list[float]:
+def _scores_for(names: pd.Series, table: pd.DataFrame, path: Path) -> list[float]:
     """The file's score for each labelled clip, or NaN."""
-    table = read_table(path, _COLUMNS, header_optional=True)
     check_names(path, table["file"])
     scores = dict(zip(table["file"], table["score"], strict=True))
     matches = match_names(names, scores)
