@@ -225,6 +225,7 @@ def test_own_labels_with_row_numbers_other_files_and_a_total(tmp_path):
         ("Group ID", ["1", "2", "2"], ["1", "2", "2"]),
         ("group_name", ["beach", "NA", "n/a", "-", "#N/A", "Unknown"], ["beach", "", "", "", "", ""]),
         ("group", ["NA"], [""]),
+        ("group", ["le café", "le\u00a0 cafe\u0301"], ["le café", "le café"]),
         ("group", ["EU", "NA", "APAC", "n/a"], ["EU", "NA", "APAC", ""]),
         ("age group", ["old", "young"], ["", ""]),
     ],

@@ -16,6 +16,7 @@ from vimem.errors import VimemError
         ("7494", ["sources/video7494.webm"], "sources/video7494.webm"),
         ("007", ["7.mp4", "007.mp4"], "007.mp4"),
         ("7", ["007.mp4"], "007.mp4"),
+        ("70.0", ["7.mp4", "70.mp4"], "70.mp4"),
         ("CLIP.MP4", ["clip.mp4"], "clip.mp4"),
         ("A", ["a.mp4", "A.mp4"], "A.mp4"),
         ("cafe\u0301", ["café.mp4"], "café.mp4"),

@@ -85,6 +85,7 @@ def read_labels(path: Path, task: Task = "short_term", clips: Collection[str] = 
 
 def real_groups(path: Path, names: pd.Series) -> pd.Series:
     """A table's column of groups, with "" for a missing one. Among codes such as EU and APAC, NA is a code too."""
+    names = names.str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
     missing = names.str.lower().isin([*MISSING, "unknown"])
     if not missing.all() and all(re.fullmatch("[A-Z]{2,5}", name) for name in names[~missing].unique()):
         missing &= names != "NA"

@@ -42,7 +42,7 @@ def match_names(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
     """Pair `names` with `others`, one to one. A name that could be either of two others is an error.
 
     The closest matches go first. Then either side may leave out leading folders, then the suffix,
-    and last the letter case, and the zeros or the word "video" before a number.
+    and last the letter case, and the zeros or the word "video" before a number and the ".0" after it.
     """
     free_names, free_others = dict.fromkeys(names), dict.fromkeys(others)
     matches = {}
@@ -80,7 +80,7 @@ def _ending_in(
 
 
 def _loosely(name: str) -> str:
-    return re.sub(r"(^|/)(?:video)?0*(?=[0-9]+$)", r"\1", clip_id(name).casefold())
+    return re.sub(r"(^|/)(?:video)?0*([0-9]+)(?:\.0)?$", r"\1\2", clip_id(name).casefold())
 
 
 def _video_and_image(*names: str) -> bool:
