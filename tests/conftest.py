@@ -73,7 +73,7 @@ def demo(shared_cache):
 @pytest.fixture(scope="session")
 def demo_run(command, tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo_run")
-    command("vimem.train", "task=short_term", f"hydra.run.dir={folder}")
+    command("vimem.train", "task=short_term", "data.folds=1", f"hydra.run.dir={folder}")
     return folder
 
 
@@ -96,12 +96,12 @@ def compose():
 
 @pytest.fixture(scope="session")
 def train(compose, tmp_path_factory):
-    """Train in this process, which spares the imports. Returns the metrics and the run's folder."""
+    """Train on one split and in this process, which spares the imports. Returns the metrics and the run's folder."""
     from vimem.train import run
 
     def fit(*overrides, only=None, folder=None):
         folder = folder or tmp_path_factory.mktemp("run")
-        return run.train(compose("trainer.accelerator=cpu", *overrides, only=only), folder, []), folder
+        return run.train(compose("trainer.accelerator=cpu", "data.folds=1", *overrides, only=only), folder, []), folder
 
     return fit
 

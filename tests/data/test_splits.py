@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import train_test_split
 
-from vimem.data.splits import folds, group_labels, hold_out
+from vimem.data.splits import choose_splits, folds, group_labels, hold_out
 from vimem.errors import VimemError
 
 UNEVEN = np.repeat(np.arange(64), [250, 90, 60, 40, *[20] * 20, *[4] * 40])
@@ -54,9 +54,26 @@ def test_groups_that_are_too_coarse_are_an_error(sizes):
             split(groups, amount, 0)
 
 
-@pytest.mark.parametrize(
-    ("split", "amount"), [(hold_out, 0), (hold_out, 0.99), (hold_out, 20), (folds, 1), (folds, 11)]
-)
+@pytest.mark.parametrize(("split", "amount"), [(hold_out, 0), (hold_out, 0.99), (hold_out, 20), (folds, 1), (folds, 6)])
 def test_an_impossible_amount_is_an_error(split, amount):
     with pytest.raises(VimemError):
         split(np.arange(10), amount, 0)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "count", "fraction", "expected"),
+    [
+        ([1] * 10, None, 0.2, 5),
+        ([1] * 490, None, 0.2, 5),
+        ([1] * 500, None, 0.2, 1),
+        ([1] * 60, 1, 0.2, 1),
+        ([1] * 500, 3, 0.2, 3),
+        ([1] * 60, None, 0.1, 10),
+        ([1] * 60, None, 0.5, 2),
+        ([1] * 10, None, 0.01, 5),
+        ([50] * 20, None, 0.2, 5),
+        ([20] * 3, None, 0.2, 3),
+    ],
+)
+def test_small_data_is_cross_validated_unless_told_otherwise(sizes, count, fraction, expected):
+    assert len(choose_splits(np.repeat(np.arange(len(sizes)), sizes), count, fraction, 0)) == expected

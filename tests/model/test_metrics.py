@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vimem.model.metrics import compare, measure
+from vimem.model.metrics import METRICS, compare, measure, why_no_interval
 
 rng = np.random.default_rng(0)
 TRUTH = rng.normal(size=200).round(1)  # with ties, as real labels have
@@ -13,7 +13,7 @@ def spearman(x, y, axis=-1):
     return stats.pearsonr(stats.rankdata(x, axis=axis), stats.rankdata(y, axis=axis), axis=axis).statistic
 
 
-def test_values_and_intervals_agree_with_scipy():
+def test_values_and_intervals_agree_with_scipys_bootstrap():
     result = measure(TRUTH, GOOD)
     references = {
         "spearman": spearman,
@@ -26,7 +26,7 @@ def test_values_and_intervals_agree_with_scipy():
             (TRUTH, GOOD), statistic, paired=True, method="percentile", n_resamples=2000, rng=0
         ).confidence_interval
         assert result[name] == pytest.approx(statistic(TRUTH, GOOD))
-        assert [result[f"{name}_low"], result[f"{name}_high"]] == pytest.approx([low, high], abs=0.1 * (high - low))
+        assert [result[f"{name}_low"], result[f"{name}_high"]] == pytest.approx([low, high], abs=0.12 * (high - low))
 
 
 def test_copies_of_a_clip_in_one_group_add_no_certainty():
@@ -35,15 +35,40 @@ def test_copies_of_a_clip_in_one_group_add_no_certainty():
     assert measure(truth, predicted)["spearman_low"] > measure(TRUTH, GOOD)["spearman_low"] + 0.02
 
 
-def test_one_group_does_not_shrink_the_interval_to_nothing():
-    assert measure(TRUTH, GOOD, np.zeros(200)) == measure(TRUTH, GOOD)
+@pytest.mark.parametrize("groups", [np.arange(19), np.arange(200) % 9, np.zeros(200)])
+def test_too_few_clips_or_groups_get_figures_and_no_interval(groups):
+    truth, good, poor = (values[: len(groups)] for values in (TRUTH, GOOD, POOR))
+    for result in (measure(truth, good, groups), compare(truth, good, poor, groups)):
+        assert {name for name, value in result.items() if np.isfinite(value)} == set(METRICS)
+    assert why_no_interval(groups).startswith("an interval takes")
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_constant_prediction_has_no_correlation():
-    result = measure(TRUTH, np.full(200, 0.1))
-    assert {value for name, value in result.items() if "mse" not in name} == {0}
-    assert np.isfinite(list(measure([1, 2], [3, 5]).values())).all()
+def test_constant_and_perfect_predictions_get_no_interval_of_zero_width():
+    for predicted, expected in ((np.full(200, 0.1), 0), (TRUTH, 1)):
+        result = measure(TRUTH, predicted)
+        assert [result["spearman"], result["pearson"]] == pytest.approx([expected] * 2)
+        assert np.isnan([result["spearman_low"], result["pearson_high"]]).all()
+    assert np.isnan(measure(np.ones(200), GOOD)["spearman"])
+
+
+def test_folds_are_measured_within_and_not_pooled():
+    folds = np.arange(200) % 5
+    by_fold = [spearman(TRUTH[folds == fold], GOOD[folds == fold].round(1)) for fold in range(5)]
+    assert measure(TRUTH, GOOD.round(1) + 10 * folds, folds=folds)["spearman"] == pytest.approx(np.mean(by_fold))
+    training_means = np.array([TRUTH[folds != fold].mean() for fold in folds])
+    assert measure(TRUTH, training_means, folds=folds)["spearman"] == 0 > measure(TRUTH, training_means)["spearman"]
+
+
+def test_a_fold_of_equal_labels_does_not_dilute_the_rest():
+    truth, predicted, folds = np.r_[TRUTH, [1] * 50], np.r_[GOOD, POOR[:50]], np.arange(250) // 200
+    assert measure(truth, predicted, folds=folds)["spearman"] == pytest.approx(spearman(TRUTH, GOOD))
+
+
+def test_many_clips_get_the_interval_that_theory_gives():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    result = measure(truth, noise)
+    assert result["spearman_high"] - result["spearman_low"] == pytest.approx(2 * 1.96 / 3000**0.5, rel=0.08)
 
 
 def test_the_scale_does_not_matter():

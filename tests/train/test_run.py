@@ -119,7 +119,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(train, demo, tmp_path, monkeypatc
 
     monkeypatch.setattr(ViMemModule, "on_train_epoch_start", counted)
     with monkeypatch.context() as patch, pytest.raises((MemoryError, TypeError)):
-        patch.setattr("vimem.train.run.predict_held_out", None)
+        patch.setattr("vimem.train.results.predict_held_out", None)
         train(*settings, only=QUICK, folder=tmp_path)
     assert not (tmp_path / "model.safetensors").exists()
     train(*settings, only=QUICK, folder=tmp_path)

@@ -1,5 +1,7 @@
 """Split clips so that those which belong together stay on one side."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -10,6 +12,10 @@ from vimem.data.captions import words
 from vimem.errors import VimemError
 
 Split = tuple[np.ndarray, np.ndarray]  # positions of the clips to train on, and of those held out
+
+MIN_HELD_OUT_CLIPS = 100  # Spearman's standard error on fewer is over 0.1
+MIN_HELD_OUT_GROUPS = 10
+MAX_AUTO_FOLDS = 10
 
 
 def group_labels(rows: pd.DataFrame, by_group: bool) -> np.ndarray:
@@ -25,10 +31,27 @@ def group_labels(rows: pd.DataFrame, by_group: bool) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def hold_out(groups: np.ndarray, fraction: float, seed: int) -> Split:
-    """Hold out whole groups, about `fraction` of the clips in all."""
-    if not 0 < fraction < 1:
-        raise VimemError(f"the share of clips to hold out must lie between 0 and 1, not {fraction}")
+def choose_splits(groups: np.ndarray, count: int | None, fraction: float, seed: int) -> list[Split]:
+    """`count` folds, where 1 is a single split that holds out `fraction` of the clips.
+
+    With no count, it is that split if it holds out enough to measure on, or else folds of about that size.
+    """
+    if count is not None:
+        return folds(groups, count, seed) if count > 1 else [hold_out(groups, fraction, seed)]
+    _check_fraction(fraction)
+    with suppress(VimemError):
+        _, held = split = hold_out(groups, fraction, seed)
+        if len(held) >= MIN_HELD_OUT_CLIPS and len(np.unique(groups[held])) >= MIN_HELD_OUT_GROUPS:
+            return [split]
+    for fewer in range(min(round(1 / fraction), MAX_AUTO_FOLDS), 2, -1):
+        with suppress(VimemError):
+            return folds(groups, fewer, seed)
+    return folds(groups, 2, seed)
+
+
+def hold_out(groups: np.ndarray, fraction: float, seed: int, strict: bool = True) -> Split:
+    """Hold out whole groups, about `fraction` of the clips in all. Unless `strict`, the nearest share will do."""
+    _check_fraction(fraction)
     wanted = max(1, round(fraction * len(groups)))
     if wanted >= len(groups):
         raise VimemError(f"too few clips to split: holding out {fraction:.0%} of {len(groups)} leaves none to train on")
@@ -45,16 +68,16 @@ def hold_out(groups: np.ndarray, fraction: float, seed: int) -> Split:
     smallest_left = np.where(chosen, np.inf, sizes).argmin()
     if count + sizes[smallest_left] - wanted < wanted - count or not count:
         chosen[smallest_left], count = True, count + sizes[smallest_left]
-    if not wanted / 2 <= count <= wanted * 2 or count == len(groups):
+    if (strict and not wanted / 2 <= count <= wanted * 2) or count == len(groups):
         raise _too_coarse(f"hold out about {wanted} of {len(groups)} clips", sizes)
     return np.flatnonzero(~chosen[members]), np.flatnonzero(chosen[members])
 
 
 def folds(groups: np.ndarray, count: int, seed: int) -> list[Split]:
     """Splits of about equal size, which between them hold out every clip once."""
-    if not 2 <= count <= len(groups):
+    if not 2 <= count <= len(groups) // 2:
         raise VimemError(
-            f"cannot make {count} folds of {len(groups)} clips: it takes 2 folds or more, and a clip for each"
+            f"cannot make {count} folds of {len(groups)} clips: it takes 2 folds or more, and 2 clips to rank in each"
         )
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if sizes.max() == 1:
@@ -66,6 +89,11 @@ def folds(groups: np.ndarray, count: int, seed: int) -> list[Split]:
         if min(len(held) for _, held in splits) >= len(groups) / count / 4:
             return splits
     raise _too_coarse(f"make {count} folds of {len(groups)} clips", sizes)
+
+
+def _check_fraction(fraction: float) -> None:
+    if not 0 < fraction < 1:
+        raise VimemError(f"the share of clips to hold out must lie between 0 and 1, not {fraction}")
 
 
 def _too_coarse(aim: str, sizes: np.ndarray) -> VimemError:

@@ -14,7 +14,7 @@ from torch import Tensor
 from vimem.data.clips import MIN_CLIPS
 from vimem.data.matching import some
 from vimem.data.official import OFFICIAL_LENGTHS, read_official
-from vimem.data.splits import Split, folds, group_labels, hold_out
+from vimem.data.splits import choose_splits, group_labels, hold_out
 from vimem.errors import ClipError, VimemError
 from vimem.features.cache import Arrays, Cache, key_of
 from vimem.features.extraction import extract
@@ -57,6 +57,10 @@ class ClipDataModule(LightningDataModule):
         if faults:
             self._leave_out(faults)
 
+    def inner_split(self, clips: np.ndarray) -> np.ndarray:
+        """Those of the training `clips` that are kept back from the forked network."""
+        return clips[hold_out(self.groups[clips], self.config.data.inner_fraction, self.config.seed, strict=False)[1]]
+
     def feed(self, examples: Examples, is_inner: Tensor) -> None:
         self.examples, self.is_inner = examples, is_inner
 
@@ -94,11 +98,9 @@ class ClipDataModule(LightningDataModule):
     def _split(self) -> None:
         data, seed = self.config.data, self.config.seed
         self.groups = group_labels(self.table.rows, data.grouped)
-        self.splits: list[Split] = (
-            folds(self.groups, data.folds, seed) if data.folds > 1 else [hold_out(self.groups, data.val_fraction, seed)]
-        )
+        self.splits = choose_splits(self.groups, data.folds, data.val_fraction, seed)
         for training, _ in self.splits:
-            hold_out(self.groups[training], data.inner_fraction, seed)
+            self.inner_split(training)
 
     def _leave_out(self, faults: dict[int, str]) -> None:
         reasons = {self.table.rows["file"][position]: faults[position] for position in sorted(faults)}

@@ -8,7 +8,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from vimem.data.splits import hold_out
 from vimem.errors import VimemError
 from vimem.features.captions import Vocabulary
 from vimem.model.calibration import close_gap, margins
@@ -55,7 +54,7 @@ def fit(data: ClipDataModule, clips: np.ndarray, folder: Path, name: str) -> Fit
     del training
     labels = _labels(data, clips, clip_of_row)
 
-    inner_clips = clips[hold_out(data.groups[clips], config.data.inner_fraction, config.seed)[1]]
+    inner_clips = data.inner_split(clips)
     is_inner = torch.from_numpy(np.isin(clip_of_row, inner_clips)).to(data.device)
     curve = pd.DataFrame()
     if net.dense is not None:

@@ -14,6 +14,7 @@ from vimem.model.file import FILE_NAME
 from vimem.output import whole_file
 from vimem.report.table import write_table
 from vimem.report.training import worst_misses, write_training_report
+from vimem.report.verdict import figure, verdict, with_interval
 from vimem.train.assess import predict_held_out, summarise
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.fit import Fitted, fit
@@ -23,7 +24,7 @@ from vimem.video.pool import DecoderPool
 
 log = logging.getLogger(__name__)
 
-PREDICTION_COLUMNS = ["file", "score", "low", "high", "bare_score", "label", "fold"]
+PREDICTION_COLUMNS = ["file", "score", "low", "high", "bare_score", "label", "fold", "group"]
 RESULTS = (FILE_NAME, "predictions.csv", "report.html", "metrics.json")
 THUMBNAIL = Sampling((0.5,), (240, 240), fit="whole")
 
@@ -45,8 +46,9 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
         training = np.arange(len(table))
         fitted = fit(data, training, folder, "all")
 
-    predictions = pd.concat(parts).sort_index().assign(file=table["file"], label=table["score"])
-    metrics = summarise(predictions, data.groups) | {
+    predictions = pd.concat(parts).sort_index()
+    predictions = predictions.assign(file=table["file"], label=table["score"], group=data.groups[predictions.index])
+    metrics = summarise(predictions) | {
         "inner_spearman": float(np.mean(inner)),
         "task": config.task.name,
         "seed": config.seed,
@@ -71,7 +73,7 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
         thumbnails=_thumbnails(table[table["file"].isin(worst_misses(predictions)["file"])]),
     )
     with whole_file(outputs["metrics.json"]) as draft:  # last, as the sign of a finished run
-        draft.write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(metrics, indent=2, allow_nan=False) + "\n", encoding="utf-8")
     _announce(metrics, folder)
     return metrics
 
@@ -104,11 +106,17 @@ def _thumbnails(rows: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _announce(metrics: dict[str, Any], folder: Path) -> None:
-    log.info("Spearman on %d held-out clips, with 95%% intervals:", metrics["val_clips"])
+    folds = metrics["folds"]
+    how = f", as the mean of {len(folds)} folds" * (len(folds) > 1) + ", with 95% intervals" * (
+        not metrics["no_interval"]
+    )
+    log.info("Spearman on %d held-out clips%s:", metrics["val_clips"], how)
     for prefix, label in {"val": "ViMemNet", "val_bare": "  on bare clips", "ridge": "ridge regression"}.items():
-        log.info(
-            "  %-19s%.3f (%.3f to %.3f)", label, *(metrics[f"{prefix}_spearman{end}"] for end in ("", "_low", "_high"))
-        )
+        if f"{prefix}_spearman" in metrics:
+            log.info("  %-19s%s", label, with_interval(metrics, f"{prefix}_spearman"))
+    if len(folds) > 1:
+        log.info("  %-19s%s", "ViMemNet by fold", ", ".join(figure(fold["val_spearman"]) for fold in folds))
+    log.info(" ".join(verdict(metrics)))
     if metrics["generated"]:
         log.warning(GENERATED)
     log.info("The model, its predictions and a report are in %s", folder)
