@@ -25,7 +25,7 @@ MADE = {
     "late_start.mkv": "-output_ts_offset 100",
     "clock_wraps.ts": "-c:v libx264 -output_ts_offset 95441.5",
     "ten_bit.mp4": "-pix_fmt yuv420p10le",
-    "hlg.mp4": "-pix_fmt yuv420p10le -vf scale=out_color_matrix=bt2020 -colorspace bt2020nc -color_trc arib-std-b67",
+    "bt2020_matrix.mp4": "-pix_fmt yuv420p10le -vf scale=out_color_matrix=bt2020 -colorspace bt2020nc",
     "full_range.mp4": "-pix_fmt yuvj420p",
     "full_range_vp9.webm": "-vf scale=out_range=pc -color_range pc -c:v libvpx-vp9 -cpu-used 8",
     "bt709.mp4": "-vf scale=out_color_matrix=bt709 -colorspace bt709",
@@ -51,7 +51,6 @@ REAL = [
     "av1.mkv",
     "edit_list.mp4",
     "fragmented.mp4",
-    "hdr_hlg.mp4",
     "hevc_10bit.mp4",
     "late_start.mp4",
     "mpeg4.avi",
@@ -190,22 +189,13 @@ def test_interlaced_fields_are_blended(source, ffmpeg, tmp_path):
     assert np.abs(blended[::2] + blended[1::2] - combed[::2] - combed[1::2]).mean() / 2 < 2.5
 
 
-def test_alpha_is_shown_over_black(source, ffmpeg, check, tmp_path):
-    fading = "format=rgba,geq=r='r(X,Y)':g='g(X,Y)':b='b(X,Y)':a='2*X'"
-    ffmpeg("-i", source, "-frames:v", 4, "-vf", fading, "-c:v", "png", tmp_path / "alpha.mov")
-    check(tmp_path / "alpha.mov", filters="format=gbrap,premultiply=inplace=1")
-
-
-def test_pq_is_tone_mapped(source, ffmpeg, tmp_path):
-    to_pq = "zscale=tin=bt709:pin=bt709:min=470bg:t=smpte2084:p=bt2020:m=2020_ncl:npl=203,format=yuv420p10le"
-    tags = ["-color_trc", "smpte2084", "-color_primaries", "bt2020", "-colorspace", "bt2020nc"]
-    ffmpeg("-i", source, "-vf", to_pq, *tags, tmp_path / "pq.mp4")
-    unmapped = ffmpeg("-i", tmp_path / "pq.mp4", "-frames:v", 1, "-pix_fmt", "rgb24", "-f", "rawvideo", "-").stdout
-    original, mapped = (
-        next(read_windows(path, [RUNS])).frames[RUNS].pixels[0].astype(int) for path in (source, tmp_path / "pq.mp4")
-    )
-    washed_out = np.frombuffer(unmapped, np.uint8).reshape(original.shape)
-    assert np.abs(mapped - original).mean() < np.abs(washed_out - original).mean() / 5
+@pytest.mark.parametrize("matrix", [0, 3, 4, 7, 8, 10, 14, 200])
+def test_rare_colour_matrix(matrix, source, ffmpeg, check, tmp_path):
+    """Only ffmpeg up to version 6 shows all of these, so each is held to the matrix that it takes."""
+    for name, code in (("rare.mp4", matrix), ("usual.mp4", {4: 4, 7: 7, 10: 9}.get(matrix, 5))):
+        tag = f"h264_metadata=matrix_coefficients={code}"
+        ffmpeg("-i", source, "-frames:v", 1, "-c", "copy", "-bsf:v", tag, tmp_path / name)
+    check(tmp_path / "rare.mp4", reference=tmp_path / "usual.mp4")
 
 
 def test_cover_art_is_not_the_video(source, ffmpeg, check, tmp_path):

@@ -10,7 +10,8 @@ from pathlib import Path
 from vimem.data.matching import some
 from vimem.data.sheets import TABLE_SUFFIXES
 from vimem.errors import VimemError
-from vimem.video.suffixes import MEDIA_SUFFIXES
+from vimem.video.signatures import starts_as_media
+from vimem.video.suffixes import MEDIA_SUFFIXES, OTHER_MEDIA_SUFFIXES, SOUND_AND_SIDECAR_SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -56,15 +57,28 @@ def _clips_in(folder: Path) -> list[Clip]:
     for path in walk(folder):
         name, suffix = printable(path.relative_to(folder).as_posix()), path.suffix.lower()
         # A broken link with no suffix may stand for a whole folder, on a disk that is not there.
-        if suffix in MEDIA_SUFFIXES or os.path.isdir(path) or not (suffix or os.path.exists(path)):  # noqa: PTH110, PTH112
+        if os.path.isdir(path) or not (suffix or os.path.exists(path)) or _is_media(path):  # noqa: PTH110, PTH112
             clips.append(Clip(name, path))
         elif suffix not in TABLE_SUFFIXES:
             passed_over.append(name)
     if not clips:
         raise VimemError(f"{folder} holds no videos or images; looked for {' '.join(sorted(MEDIA_SUFFIXES))}")
     if passed_over:
-        log.info("Files passed over for their suffix in %s (%d): %s", folder, len(passed_over), some(passed_over))
+        log.info("Files in %s that are not videos or images (%d): %s", folder, len(passed_over), some(passed_over))
     return sorted(clips, key=lambda clip: clip.name)
+
+
+def _is_media(path: Path) -> bool:
+    """By its suffix, or by how it starts if the suffix is missing or unknown."""
+    suffix = path.suffix.lower()
+    if suffix in MEDIA_SUFFIXES or suffix in OTHER_MEDIA_SUFFIXES:
+        return True
+    if suffix in SOUND_AND_SIDECAR_SUFFIXES:
+        return False
+    try:
+        return path.is_file() and starts_as_media(path)  # opening a pipe could wait for ever
+    except OSError:
+        return not suffix
 
 
 def walk(root: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:

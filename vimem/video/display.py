@@ -1,11 +1,16 @@
 """A decoded frame to the picture that a player shows, at the working size."""
 
+import ctypes
+import gc
+
 import av
 import numpy as np
-from av.video.reformatter import ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from vimem.video.picture import over_black, resize
+from vimem.video import colour
+from vimem.video.backdrop import over_backdrop, split_alpha
+from vimem.video.picture import resize
 
 # By the signs of (a, b, c, d) in the display matrix, which takes the pixel at (x, y) to (ax + cy, bx + dy).
 _TURNS = {
@@ -18,11 +23,10 @@ _TURNS = {
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
 
-
-_REFERENCE_WHITE_NITS = 203  # ITU-R BT.2408
-_BT2020_TO_BT709 = np.array(
-    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
-)
+# The matrices of ITU-T H.273 that FFmpeg's scaler takes. ffmpeg shows BT.2020's constant luminance as the other kind,
+# and the rest as BT.601.
+_MATRICES = frozenset({1, 2, 4, 5, 6, 7, 9})
+_BT601, _BT2020, _BT2020_CONSTANT = 5, 9, 10
 
 
 def show(frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter) -> Image.Image:
@@ -31,33 +35,43 @@ def show(frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter) 
     def convert(layout: str, width: int | None = None, height: int | None = None) -> np.ndarray:
         return scaler.reformat(frame, width, height, layout, interpolation="BICUBIC", threads=1).to_ndarray()
 
-    if frame.color_trc == ColorTrc.SMPTE2084:
-        picture = Image.fromarray(_tone_map(convert("rgb48le", *size)))
-    elif frame.format.has_palette or any(component.is_alpha for component in frame.format.components):
-        picture = resize(over_black(Image.fromarray(convert("rgba"))), size)
+    if frame.colorspace not in _MATRICES:
+        frame.colorspace = _BT2020 if frame.colorspace == _BT2020_CONSTANT else _BT601
+    tags = frame.color_primaries, frame.color_trc
+    converted = colour.needs_conversion(*tags)
+    alpha = None
+    if frame.format.has_palette or any(component.is_alpha for component in frame.format.components):
+        picture, alpha = split_alpha(resize(Image.fromarray(convert("rgba")).convert("RGBa"), size))
+        pixels = np.asarray(picture)
     elif frame.interlaced_frame:
         # The scaler would shrink each field on its own and keep the combing. Halving the height blends them.
-        picture = resize(Image.fromarray(convert("rgb24")).reduce((1, 2)), size)
+        pixels = np.asarray(resize(Image.fromarray(convert("rgb24")).reduce((1, 2)), size))
     else:
-        picture = Image.fromarray(convert("rgb24", *size))
-    return _upright(picture, frame)
+        pixels = convert("rgb48le" if converted else "rgb24", *size)
+
+    picture = colour.from_code_points(pixels, *tags) if converted else Image.fromarray(pixels)
+    profile, matrix = _profile_and_matrix(frame)
+    if profile and not converted:
+        picture = colour.from_profile(picture, profile) or picture
+    return _upright(over_backdrop(picture, alpha) if alpha else picture, matrix)
 
 
-def _tone_map(pq: np.ndarray) -> np.ndarray:
-    """(H, W, 3) uint16 HDR10 to uint8 BT.709. FFmpeg's scaler can do this, but takes seconds to set up for it."""
-    power = (pq / np.float32(65535)) ** (32 / 2523)  # the PQ curve of SMPTE ST 2084
-    nits = 10_000 * (np.maximum(power - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
-    light = np.maximum(nits / _REFERENCE_WHITE_NITS @ _BT2020_TO_BT709.T, 0)
-    # Up to half of white nothing changes. Above it the brightest channel bends smoothly toward 1, keeping the hue.
-    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], 0.5))[..., None]
-    return (255 * (light * ((1 - 0.25 / peak) / peak)) ** (1 / 2.4) + 0.5).astype(np.uint8)
+def _profile_and_matrix(frame: av.VideoFrame) -> tuple[bytes | None, bytes | None]:
+    """The frame's ICC profile and its display matrix."""
+    side_data = frame.side_data
+    profile, matrix = side_data.get("ICC_PROFILE"), side_data.get("DISPLAYMATRIX")
+    # PyAV 18 wraps the name of a PNG's profile in an object that frees it, as the frame does too, and so crashes.
+    # One more reference keeps that object from ever doing so.
+    for wrapper in gc.get_referents(profile):
+        if type(wrapper).__name__ == "Dictionary":
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(wrapper))
+    return (None if profile is None else bytes(profile)), (None if matrix is None else bytes(matrix))
 
 
-def _upright(picture: Image.Image, frame: av.VideoFrame) -> Image.Image:
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+def _upright(picture: Image.Image, matrix: bytes | None) -> Image.Image:
     if matrix is None:
         return picture
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
     length = max(abs(a), abs(b), abs(c), abs(d))
     signs = tuple(int(np.sign(value)) if abs(value) > length / 50 else 0 for value in (a, b, c, d))
     if all(signs):  # not a quarter turn: ffmpeg turns the picture within its frame

@@ -9,6 +9,7 @@ from PIL import Image, ImageStat
 from vimem.video.frames import Sampling
 
 WORKING_PIXELS = 640 * 360
+REDUCING_GAP = 3.0  # a box filter, which is faster, shrinks a picture until it is this many times too large
 
 FLAT_RANGE = 6  # levels of 255 that a flat colour may span, once its noise is averaged
 BAR_MEAN, BAR_PEAK = 10, 80  # the brightest that a line of a bar may be; codecs ring beside an edge
@@ -29,14 +30,7 @@ def working_size(width: float, height: float) -> tuple[int, int]:
 
 
 def resize(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
-    return picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3.0)
-
-
-def over_black(picture: Image.Image) -> Image.Image:
-    """An RGBA picture as RGB."""
-    backdrop = Image.new("RGB", picture.size)
-    backdrop.paste(picture, mask=picture)
-    return backdrop
+    return picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=REDUCING_GAP)
 
 
 def contrast(picture: Image.Image, box: Box | None = None) -> float:

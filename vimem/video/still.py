@@ -1,50 +1,66 @@
-"""A still image to upright RGB, with Pillow."""
+"""An image file, or an image that Pillow has opened, to upright sRGB."""
 
+import io
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from vimem.errors import ClipError
+from vimem.video import formats, heif, jpeg, png
+from vimem.video.animation import from_animation, is_animation
 from vimem.video.media import Media
-from vimem.video.picture import over_black, resize, working_size
+from vimem.video.partial import DECODING_ERRORS, Decoded, decode_rows
+from vimem.video.picture import working_size
+from vimem.video.render import orientation, render
 from vimem.video.timeline import Timeline
 
-MAX_IMAGE_PIXELS = 120_000_000
-_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "AVIF")
+MAX_FULL_SIZE_PIXELS = 120_000_000
 
 
 def read_image(path: Path) -> np.ndarray:
-    """The picture as a viewer shows it: (H, W, 3) uint8 RGB, upright, with any transparency over black."""
+    """The whole picture at its full size, as a viewer shows it: (H, W, 3) uint8 RGB."""
     check_file(path)
-    with _opened(path) as image:
+    with _as_clip_errors(), formats.opened(path, lambda: None) as image:
         if image is None:
             raise ClipError("not an image in a format that is read, or its header is damaged or cut short")
-        return np.array(_as_shown(image))
+        if image.width * image.height > MAX_FULL_SIZE_PIXELS:
+            raise ClipError(f"too large: the limit at full size is {MAX_FULL_SIZE_PIXELS // 10**6} million pixels")
+        decoded = _decode(image, path, image.size)
+        if decoded.flaw:
+            raise ClipError(f"the image is {decoded.flaw}")
+        return np.array(render(decoded.image, shrink=False)[0])
 
 
-def open_image(path: Path) -> Media | None:
-    """None if the file's content is not for Pillow to read."""
-    with _opened(path) as image:
+def open_image(path: Path, on_progress: Callable[[], None] = lambda: None) -> Media | None:
+    """None if the file is for FFmpeg to read."""
+    with _as_clip_errors(), formats.opened(path, on_progress) as image:
         if image is None:
             return None
-        if image.format in ("PNG", "WEBP", "AVIF") and getattr(image, "is_animated", False):
-            if image.format == "WEBP":
-                raise ClipError("animated WebP is not read: convert it to a video or a GIF")
+        if image.format == "WEBP" and (is_animation(image) or "kept_share" in image.info):
+            return from_animation(image, on_progress)
+        if is_animation(image):
+            if image.format == "PNG" and "icc_profile" in image.info:  # FFmpeg gives it to the first frame alone
+                return from_animation(Image.open(io.BytesIO(formats.read_whole(path))), on_progress)
             return None
         width, height = working_size(*image.size)
-        image.draft(None, (2 * width, 2 * height))  # a large JPEG decodes far faster at a fraction of its size
-        return from_image(image)
+        decoded = _decode(image, path, (2 * width, 2 * height))
+        note = _flaw_note(decoded)
+        picture, notes = render(decoded.image, decoded.rows)
+        return _still(picture, [note, *notes])
 
 
 def from_image(image: Image.Image) -> Media:
-    picture = _as_shown(image)
-    picture = resize(picture, working_size(*picture.size))
-    return Media(Timeline.steady(1), lambda _: iter([picture]))
+    """An image of any mode, which is left as it is. Of a file with several pages, the current one is taken."""
+    if not image.width or not image.height:
+        raise ClipError("the image has no pixels")
+    with _as_clip_errors():
+        return from_animation(image, lambda: None) if is_animation(image) else _still(*render(image))
 
 
 def check_file(path: Path) -> None:
@@ -60,28 +76,47 @@ def check_file(path: Path) -> None:
         raise ClipError("the file is empty")
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Image.Image | None]:
-    too_large = f"too large: the limit for an image is {MAX_IMAGE_PIXELS // 10**6} million pixels"
+def _still(picture: Image.Image, notes: list[str]) -> Media:
+    return Media(Timeline.steady(1), lambda _: iter([picture]), "; ".join(filter(None, notes)))
+
+
+def _decode(image: ImageFile, path: Path, least_size: tuple[int, int]) -> Decoded:
+    if image.format == "JPEG":
+        return jpeg.decode(formats.read_whole(path), least_size)
+    if image.format == "HEIF":
+        reduced = heif.decode(image, path, least_size)
+        return Decoded(reduced, range(reduced.height))
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_IMAGE_PIXELS:
-                raise ClipError(too_large)
-            yield image
-    except UnidentifiedImageError:
-        yield None
+        image.load()
+        return Decoded(image, range(image.height))
+    except DECODING_ERRORS:
+        if image.format not in ("PNG", "BMP"):  # the others do not decode row by row
+            raise
+    image.close()  # frees its pixels
+    if image.format == "PNG":
+        image, flaw = png.open_intact_chunks(path)
+    else:
+        image, flaw = Image.open(path, formats=["BMP"]), "cut short"
+    with image:
+        return decode_rows(image, flaw)
+
+
+def _flaw_note(decoded: Decoded) -> str:
+    share = len(decoded.rows) / decoded.image.height
+    if share < 0.5:
+        raise ClipError(f"the image is {decoded.flaw}: less than half of it can be decoded")
+    if share == 1:
+        return decoded.flaw and f"{decoded.flaw}: scored without its finest detail"
+    side = "bottom" if decoded.rows.start else orientation(decoded.image)[1]
+    return f"{decoded.flaw}: scored the {side} {int(100 * share)}% of the picture"
+
+
+@contextmanager
+def _as_clip_errors() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except Image.DecompressionBombError as error:
-        raise ClipError(too_large) from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:  # each plugin has its own
-        raise ClipError(f"the image is cut short or damaged ({error})") from error
-
-
-def _as_shown(image: Image.Image) -> Image.Image:
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode in ("I", "F"):
-        raise ClipError("its 32-bit or signed samples have no set white level: save it with 8 or 16 bits")
-    if image.has_transparency_data:
-        return over_black(image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+        raise ClipError(f"too large: {error}") from error
+    except DECODING_ERRORS as error:
+        raise ClipError(f"the image is cut short or damaged ({str(error).strip()})") from error
