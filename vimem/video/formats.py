@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
@@ -131,4 +131,6 @@ def _turn(share: float, on_progress: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):  # Windows refuses, and removes it on release
+            Path(lock.lock_file).unlink()
         lock.release()
