@@ -92,7 +92,7 @@ def _convert(strip: Image.Image, mode: str, white: float | None) -> Image.Image:
     if white:
         strip = Image.fromarray((np.nan_to_num(np.asarray(strip) / white).clip(0, 1) * 255 + 0.5).astype(np.uint8))
     elif strip.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
-        levels = np.asarray(strip)
+        levels = np.asarray(strip).astype(np.int32)
         alpha = 255 * (levels != strip.info.get("transparency", -1))
         strip = Image.fromarray(np.dstack([levels >> 8, alpha]).astype(np.uint8))
     elif strip.mode == "La":
