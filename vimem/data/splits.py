@@ -18,16 +18,25 @@ MIN_HELD_OUT_GROUPS = 10
 MAX_AUTO_FOLDS = 10
 
 
-def group_labels(rows: pd.DataFrame, by_group: bool) -> np.ndarray:
-    """(clips,) integers, equal for clips that a chain of shared captions or groups connects."""
-    if not by_group:
-        return np.arange(len(rows))
+def group_labels(rows: pd.DataFrame, by_group: bool, duplicates: np.ndarray | None = None) -> np.ndarray:
+    """(clips,) integers, equal for clips that a chain of duplicates connects, or `by_group` of captions and groups too.
+
+    `duplicates` is (clips,) integers, equal for copies of one clip.
+    """
     first_with: dict[object, int] = {}
-    links = [(clip, clip) for clip in range(len(rows))]
-    for clip, (captions, group) in enumerate(zip(rows["captions"], rows["group"], strict=True)):
-        shared = [group.casefold(), *(tuple(words(caption)) for caption in captions)]
-        links += [(clip, first_with.setdefault(key, clip)) for key in shared if key]
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(rows), len(rows)))
+    links = []
+    if duplicates is not None:
+        links += [(clip, first_with.setdefault(label, clip)) for clip, label in enumerate(duplicates)]
+    if by_group:
+        for clip, (captions, group) in enumerate(zip(rows["captions"], rows["group"], strict=True)):
+            shared = [group.casefold(), *(tuple(words(caption)) for caption in captions)]
+            links += [(clip, first_with.setdefault(key, clip)) for key in shared if key]
+    return connect(len(rows), links)
+
+
+def connect(count: int, links: list[tuple[int, int]]) -> np.ndarray:
+    """(count,) integers, equal for the items that a chain of links connects."""
+    graph = coo_array((np.ones(len(links)), tuple(np.array(links, int).reshape(-1, 2).T)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
 
 

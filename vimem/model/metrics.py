@@ -31,7 +31,7 @@ def measure(
     where the labels vary within no fold it is NaN.
     """
     values, errors, freedom = _jackknife(truth, [predicted], [1.0], groups, seed, folds)
-    figures = {}
+    figures: dict[str, float] = {}
     for name, value, margin in zip(METRICS, values, errors * _critical_value(freedom), strict=True):
         if not margin > 1e-9 * abs(value):  # as for a perfect ranking: nothing shows how far it could be off
             ends = np.full(2, np.nan)
@@ -61,7 +61,7 @@ def compare(
     draws = list(np.atleast_2d(np.asarray(second)))
     signs = [1.0] + [-1 / len(draws)] * len(draws)
     gaps, errors, freedom = _jackknife(truth, [first, *draws], signs, groups, seed, folds)
-    figures = {}
+    figures: dict[str, float] = {}
     for name, gap, error in zip(METRICS, gaps, errors, strict=True):
         margin = error * _critical_value(freedom)
         p_value = 2 * stdtr(freedom, -abs(gap) / (error or 1e-300))
