@@ -58,68 +58,10 @@ def test_heic_is_not_taken_for_one_of_its_tiles(scene, write_video, tmp_path):
     assert "HEIC" in refusal(path)
 
 
-def test_broadcast_stream_that_lost_packets(scene, write_video, tmp_path):
-    path = write_video(tmp_path / "clip.ts", scene(48), crf="5")
-    content = path.read_bytes()
-    middle = len(content) // 188 // 2 * 188
-    path.write_bytes(content[:middle] + content[middle + 188 * 10 :])
-    assert "damaged" in refusal(path)
-
-
 def test_song_with_cover_art(ffmpeg, tmp_path):
     inputs = ["-f", "lavfi", "-i", "sine=d=1", "-f", "lavfi", "-i", "testsrc=d=0.04", "-map", "0", "-map", "1"]
     ffmpeg(*inputs, "-c:v", "png", "-disposition:v", "attached_pic", tmp_path / "song.mp4")
     assert "audio only" in refusal(tmp_path / "song.mp4")
-
-
-@pytest.mark.parametrize("share", [0.31, 0.63, 0.93])
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("index_last.mp4", ""),
-        ("index_first.mp4", "-movflags faststart"),
-        ("fragments.mp4", "-movflags frag_keyframe+empty_moov -g 12"),
-        ("clip.webm", "-c:v libvpx -cpu-used 8"),
-        ("live.webm", "-c:v libvpx -cpu-used 8 -live 1"),
-        ("clip.mkv", ""),
-        ("clip.avi", ""),
-        ("clip.ts", "-c:v libx264"),
-        ("clip.flv", ""),
-        ("clip.gif", ""),
-        ("clip.wmv", ""),
-        ("clip.mpg", ""),
-        ("clip.ogv", ""),
-    ],
-)
-def test_cut_short(name, options, share, ffmpeg, tmp_path_factory, tmp_path):
-    whole = tmp_path_factory.getbasetemp() / f"whole_{name}"
-    if not whole.exists():
-        ffmpeg("-f", "lavfi", "-i", "testsrc2=s=128x96:d=2", *options.split(), whole)
-        assert list(read_windows(whole, [SAMPLING]))
-    (tmp_path / name).write_bytes(whole.read_bytes()[: int(whole.stat().st_size * share)])
-    assert "cut short" in refusal(tmp_path / name)
-
-
-def test_cut_short_exactly_between_frames(scene, write_video, tmp_path):
-    path = write_video(tmp_path / "clip.mkv", scene(48))
-    with av.open(path) as container:
-        offset = [packet.pos for packet in container.demux()][24]
-    path.write_bytes(path.read_bytes()[: offset - 3])
-    assert "cut short" in refusal(path)
-
-
-@pytest.mark.parametrize("filling", ["zeros", "noise"])
-@pytest.mark.parametrize(
-    ("name", "codec"),
-    [("a.mp4", "libx264"), ("a.mp4", "libx265"), ("a.mkv", "libx264"), ("a.webm", "libvpx"), ("a.avi", "mpeg4")],
-)
-def test_damaged_in_the_middle(name, codec, filling, scene, write_video, tmp_path):
-    path = write_video(tmp_path / name, scene(48), codec)
-    content = bytearray(path.read_bytes())
-    start, count = len(content) // 2, len(content) // 10
-    content[start : start + count] = bytes(count) if filling == "zeros" else np.random.default_rng(0).bytes(count)
-    path.write_bytes(content)
-    assert "damaged" in refusal(path)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,16 @@ import numpy as np
 import pytest
 
 from vimem.video import decode
-from vimem.video.container import scan
+from vimem.video.damage import Damage
+from vimem.video.scan import scan
 
 
 def scanned(path):
     return scan(path, lambda: None)
+
+
+def any_decoder(video, wanted, threads, on_progress):
+    return decode.decode(video, wanted, Damage(video.timeline, video.length_s, False), threads, on_progress)
 
 
 def pictures(decoder, video, wanted):
@@ -53,7 +58,7 @@ def test_short_cuts_skip_most_frames_and_change_no_pixel(codec, options, most_de
 def test_a_turned_webm_is_upright(scene, write_video, tmp_path):
     clip = scene(2)
     video = scanned(write_video(tmp_path / "turned.webm", clip, "libvpx", matrix=(0, -1, 1, 0)))
-    assert np.abs(pictures(decode.decode, video, [0])[0] - np.rot90(clip[0])).mean() < 6
+    assert np.abs(pictures(any_decoder, video, [0])[0] - np.rot90(clip[0])).mean() < 6
 
 
 def test_packets_that_repeat_a_frame(scene, write_video, tmp_path):
@@ -65,5 +70,5 @@ def test_packets_that_repeat_a_frame(scene, write_video, tmp_path):
                 packet = av.Packet(b"\x00\x00\x01\xb6" + (0b01_0_1_00000_1_0_01111 | number << 7).to_bytes(2))
             packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 24), number, number
             target.mux(packet)
-    repeats = pictures(decode.decode, scanned(tmp_path / "repeats.avi"), [7, 10])
-    assert np.array_equal(repeats, pictures(decode.decode, scanned(plain), [2, 10]))
+    repeats = pictures(any_decoder, scanned(tmp_path / "repeats.avi"), [7, 10])
+    assert np.array_equal(repeats, pictures(any_decoder, scanned(plain), [2, 10]))

@@ -4,24 +4,44 @@ import importlib.util
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from vimem.errors import ClipError
-from vimem.video.container import MAX_FRAME_PIXELS, Video, opened, packets
+from vimem.video.container import decoder_for, opened, packets
+from vimem.video.damage import Damage
 from vimem.video.display import show
+from vimem.video.recovery import REORDER_FRAMES, intact_pictures
+from vimem.video.scan import Video
 
 MAX_DECORD_BYTES = 50_000_000  # decord is handed the file's bytes, never its name
 THREADED_PIXELS = 10_000_000  # each codec thread holds frames of its own, so large ones get fewer threads
-MAX_HELD_FRAMES = 2  # packets in a row that may give no frame, as a second field does
+NEVER_FLAG_FRAMES = ("hevc", "mjpeg", "prores", "dnxhd")  # so these decoders are asked to fail at any fault
 
 
-def decode(video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]) -> Iterator[Image.Image]:
-    """The picture of each of the ascending timeline indices `wanted`."""
-    return (with_decord if suits_decord(video) else with_pyav)(video, wanted, threads, on_progress)
+class _OutOfOrderError(Exception):
+    """The decoder gives the frames in another order than their timestamps do."""
+
+
+def decode(
+    video: Video, wanted: np.ndarray, damage: Damage, threads: int, on_progress: Callable[[], None]
+) -> Iterator[Image.Image | None]:
+    """The picture of each of the ascending timeline indices `wanted`, or None where it cannot be decoded cleanly."""
+    done = 0
+    if not (video.holed.any() or video.before_gap.any()):
+        try:
+            for picture in (with_decord if suits_decord(video) else with_pyav)(video, wanted, threads, on_progress):
+                yield picture
+                done += 1
+        except _OutOfOrderError:
+            video = replace(video, timed=False)
+    # The short cuts stop at the first doubt: some keyframes cannot start a decode, and some packets hold no frame of
+    # their own. Decoding everything tells those apart from damage.
+    if done < len(wanted):
+        yield from intact_pictures(video, wanted[done:], damage, on_progress)
 
 
 def suits_decord(video: Video) -> bool:
@@ -43,7 +63,7 @@ def with_decord(
     # A skip that would reach a keyframe becomes a seek, which can land elsewhere. So the frame before one is read.
     stops = np.union1d(wanted, video.starts[(video.starts > 0) & (video.starts <= wanted[-1])] - 1)
     position = 0
-    try:
+    with suppress(decord.DECORDError, decord.DECORDLimitReachedError, RuntimeError, StopIteration):
         with video.path.open("rb") as file:
             reader = decord.VideoReader(file, width=width, height=height, num_threads=threads, fault_tol=0)
         for stop in stops.tolist():
@@ -53,63 +73,44 @@ def with_decord(
             on_progress()
             if stop in wanted:
                 yield Image.fromarray(frame.asnumpy())
-    except (decord.DECORDError, decord.DECORDLimitReachedError, RuntimeError, StopIteration) as error:
-        raise _damaged(video, position) from error
 
 
 def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]) -> Iterator[Image.Image]:
     scaler, waiting = VideoReformatter(), deque(wanted.tolist())
-    if video.timed:
-        with suppress(av.FFmpegError):
-            for rank, frame in _frames(video, wanted, threads, on_progress):
-                if frame.is_corrupt or rank > waiting[0]:
-                    break
-                if rank == waiting[0]:
-                    yield show(frame, video.size, scaler)
-                    waiting.popleft()
-                    if not waiting:
-                        return
-
-    # The short cuts lost a frame: some keyframes cannot start a decode, and some packets hold no frame of their own.
-    # Decoding everything tells those apart from damage.
-    most_held = np.inf if video.codec == "mpeg4" else MAX_HELD_FRAMES  # MPEG-4 may mark any frame as a repeat
-    held_rank, held = -1, None
-    try:
-        for rank, frame in _frames(video, None, threads, on_progress):
-            while waiting and waiting[0] < rank:
-                if waiting.popleft() - held_rank > most_held:
-                    raise _damaged(video, held_rank + 1)
-                yield show(held or frame, video.size, scaler)
-            if not waiting:
+    unconfirmed: deque[tuple[int, Image.Image]] = deque()  # a frame that these are predicted from may yet prove corrupt
+    last_rank = -1
+    with suppress(av.FFmpegError):
+        for rank, frame in _frames(video, wanted, threads, on_progress):
+            if frame.is_corrupt or (waiting and rank > waiting[0]):
                 return
-            if frame.is_corrupt:
-                raise _damaged(video, rank)
-            held_rank, held = rank, frame
-        for index in waiting:
-            if held is None or index - held_rank > most_held:
-                raise _damaged(video, held_rank + 1)
-            yield show(held, video.size, scaler)
-    except av.FFmpegError as error:
-        raise _damaged(video, held_rank + 1) from error
+            if rank <= last_rank:
+                raise _OutOfOrderError
+            last_rank = rank
+            if waiting and rank == waiting[0]:
+                unconfirmed.append((waiting.popleft(), show(frame, video.size, scaler)))
+            while unconfirmed and unconfirmed[0][0] + REORDER_FRAMES < rank:
+                yield unconfirmed.popleft()[1]
+        yield from (picture for _, picture in unconfirmed)
 
 
 def _frames(
-    video: Video, wanted: np.ndarray | None, threads: int, on_progress: Callable[[], None]
+    video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Frames in the order shown, with their timeline indices: at least the `wanted` ones, or all for None."""
-    is_wanted = np.ones(len(video.ranks), bool) if wanted is None else np.isin(video.ranks, wanted)
-    needed = np.zeros(len(video.ranks) + 1, bool)
-    for number in np.flatnonzero(is_wanted).tolist():
-        needed[video.starts[number] : number + 1] = True
+    """Frames in the order shown, with their timeline indices: at least the `wanted` ones."""
+    is_wanted = np.isin(video.ranks, wanted) if video.timed else video.ranks >= 0
+    numbers = np.flatnonzero(is_wanted)
+    # A packet is needed if it lies between a wanted one and that one's keyframe.
+    begun, ended = (np.bincount(at, minlength=len(video.ranks) + 1) for at in (video.starts[numbers], numbers + 1))
+    needed = (begun - ended).cumsum() > 0
 
     with opened(video.path) as container:
-        codec = container.streams[video.stream].codec_context
-        assert isinstance(codec, av.VideoCodecContext)
-        codec.thread_type = "AUTO"
-        codec.thread_count = min(threads, max(2, THREADED_PIXELS // (codec.width * codec.height)))
-        codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+        source = container.streams[video.stream].codec_context
+        assert isinstance(source, av.VideoCodecContext)
+        threads = min(threads, max(2, THREADED_PIXELS // max(1, source.width * source.height)))
+        strictness = "explode" if video.codec in NEVER_FLAG_FRAMES else "0"
+        codec = decoder_for(container, video.stream, threads, err_detect=strictness)
         count = 0
-        for number, packet in zip(range(len(video.ranks)), packets(container, video.stream), strict=False):
+        for number, packet in zip(range(numbers[-1] + 1), packets(container, video.stream), strict=False):
             on_progress()
             if not needed[number]:
                 continue
@@ -124,10 +125,3 @@ def _frames(
                 if frame.pts is not None and frame.pts >= 0:
                     yield frame.pts if video.timed else count, frame
                     count += 1
-
-
-def _damaged(video: Video, index: int) -> ClipError:
-    times_s = video.timeline.times_s
-    return ClipError(
-        f"the video is damaged or cut short: decoding fails after {times_s[min(index, len(times_s) - 1)]:.1f} s"
-    )

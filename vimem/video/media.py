@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from vimem.video.damage import Damage
 from vimem.video.timeline import Timeline
 
 
 @dataclass(frozen=True)
 class Media:
     timeline: Timeline
-    decode: Callable[[np.ndarray], Iterator[Image.Image]]  # ascending frame indices to RGB at the working size
-    note: str = ""  # what was done about a flaw
+    # Ascending frame indices to RGB pictures at the working size, or to None for a frame that is damaged.
+    decode: Callable[[np.ndarray], Iterator[Image.Image | None]]
+    note: str = ""  # what was done about a flaw that was found on opening
+    damage: Damage | None = None  # what decoding finds
+
+    def full_note(self) -> str:
+        return "; ".join(filter(None, (self.note, self.damage and self.damage.note())))
