@@ -1,6 +1,9 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +11,12 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
+from vimem.data.clips import read_mediaeval
 from vimem.data.layout import GENERATED_MARKER
+from vimem.data.splits import group_labels
 from vimem.evaluate.__main__ import main
+from vimem.evaluate.paper import model_name
+from vimem.model.metrics import measure
 from vimem.report.run_file import write_run_file
 from vimem.report.table import write_table
 
@@ -82,6 +89,43 @@ def test_compare_uses_the_shared_clips(evaluate):
     assert row["p"] < 0.01
 
 
+def test_the_groups_are_those_of_training(evaluate):
+    captions = [f"shoot-{number // 5}" for number in range(60)]
+    pd.DataFrame({"file": NAMES, "caption": captions}).to_csv(
+        "set/set_video-captions.txt", sep="\t", header=False, index=False
+    )
+    expected = measure(SHORT, PREDICTIONS["score"], group_labels(read_mediaeval(Path("set"), "short_term").rows, True))
+    for labels in ("set", ".", "set/ground-truth/truth.csv"):
+        assert "60 clips in 12 groups" in evaluate(f"score a.csv {labels} --output out.csv")
+        assert result()["low"]["spearman"] == pytest.approx(expected["spearman_low"])
+
+    # A run's own groups, of duplicates for one, join those of the labels.
+    write_table(PREDICTIONS.assign(group=[*range(59), 0]), Path("b.csv"))
+    assert "in 11 groups" in evaluate("score b.csv set")
+    assert "in 11 groups" in evaluate("compare a.csv b.csv set")
+    Path("few.txt").write_text("".join(f"{name}\tshoot-{number % 3}\n" for number, name in enumerate(NAMES)))
+    assert "There is no interval" in evaluate("compare a.csv b.csv set --captions few.txt --output out.csv")
+    assert result()[["low", "high", "p"]].isna().all(axis=None)
+
+
+def test_cross_validated_predictions_are_measured_within_their_folds(evaluate):
+    folds = np.arange(60) % 3
+    write_table(PREDICTIONS.assign(score=SHORT + 10 * folds, fold=folds), Path("b.csv"))
+    assert "within 3 folds" in evaluate("score b.csv set --output out.csv")
+    assert result()["value"]["spearman"] == pytest.approx(1)
+    write_table(PREDICTIONS.assign(score=SHORT - 10 * (np.arange(60) % 2), fold=np.arange(60) % 2), Path("c.csv"))
+    assert "within 6 sets of clips" in evaluate("compare b.csv c.csv set --output out.csv")
+    assert list(result().loc["spearman", ["A", "B", "difference"]]) == pytest.approx([1, 1, 0])
+
+
+def test_row_numbers_and_totals_are_not_taken_for_clips(evaluate):
+    for name, order in {"labels.csv": rng.permutation(60), "b.csv": rng.permutation(60)}.items():
+        rows = (f"{row},{clip + 1}.jpg,{SHORT[clip]}" for row, clip in enumerate(order, 1))
+        Path(name).write_text("\n".join(["id,name,score", *rows, "Total,,30"]))
+    assert "60 clips" in evaluate("score b.csv labels.csv --output out.csv")
+    assert list(result()["value"]) == pytest.approx([1, 1, 0])
+
+
 def test_generated_labels_are_marked(evaluate):
     Path("set", GENERATED_MARKER).touch()
     assert "say nothing about people" in evaluate("score a.csv set --output out.csv")
@@ -112,24 +156,117 @@ def test_a_repeated_seed_counts_once(evaluate):
     assert list(result().iloc[0][["short_term_runs", "short_term_spearman"]]) == [1, 0.6]
 
 
+def write_whole_run(folder, spearman, overrides, clips=100, folds=1, grouped=True, labels=SHORT, **more):
+    counts = {"train_clips": clips, "val_clips": clips} if folds > 1 else {"train_clips": clips - 20, "val_clips": 20}
+    write_run(folder, spearman, overrides, folds=[{}] * folds, **counts, **more)
+    Path(folder, ".hydra/config.yaml").write_text(json.dumps({"data": {"grouped": grouped, "val_fraction": 0.2}}))
+    write_table(PREDICTIONS.assign(label=labels, fold=np.arange(60) % folds), Path(folder, "predictions.csv"))
+
+
+def test_runs_on_other_data_splits_or_features_are_never_averaged(evaluate):
+    differences = [{}, {}, {"clips": 90}, {"folds": 5}, {"grouped": False}, {"labels": LONG}]
+    differences.append({"features": {"captions": "left out: the data set has no captions", "hog": "computed"}})
+    for seed, difference in enumerate(differences):
+        write_whole_run(f"sweep/{seed}", seed / 10, [], seed=seed, **difference)
+    evaluate("table sweep --output out.csv")
+    rows = result().fillna("").sort_values("short_term_spearman")
+    assert rows[["without", "data", "split", "short_term_runs"]].to_numpy().tolist() == [
+        ["", "100 clips", "20% held out by group", 2],
+        ["", "90 clips", "20% held out by group", 1],
+        ["", "100 clips", "5 folds by group", 1],
+        ["", "100 clips", "20% held out at random", 1],
+        ["", "100 clips, labels 2", "20% held out by group", 1],
+        ["Captions", "100 clips", "20% held out by group", 1],
+    ]
+
+
+@pytest.fixture
+def paper_sweep(evaluate):
+    first = dict.fromkeys(["color_histogram", "inception", "saliency", "captions"], "computed") | {"c3d": "left out: "}
+    models = {
+        "paper": first | {"hmp": "computed"},
+        "paper_g1": first,
+        "paper_g1_g2": first | {"frame_memorability": ""},
+    }
+    for name, task, seed in product(models, ("short_term", "long_term"), (0, 1)):
+        settings = {
+            "task": task,
+            "seed": seed,
+            "features": models[name],
+            "contributions": {"color_histogram": -seed / 10},
+        }
+        write_whole_run(f"sweep/{name}{task}{seed}", -seed / 10, [f"experiment={name}"], grouped=False, **settings)
+
+
+def test_the_papers_table_has_its_names_and_says_what_the_runs_lacked(evaluate, paper_sweep):
+    output = evaluate("table sweep --output out.csv")
+    assert result()[["model", "without"]].to_numpy().tolist() == [
+        ["G1", "C3D"],
+        ["G1+G2", "C3D"],
+        ["G1+G3", "C3D, HoG"],
+    ]
+    assert "Runs without C3D or HoG lack part of the paper's model" in output
+    evaluate("table sweep --output out.tex")
+    shown = re.sub(r"(?m)^%.*", "", Path("out.tex").read_text())
+    for text in ("{lrr}", "G1+G2 (without C3D)", r"$-$0.050 $\pm$ 0.071", "over 2 seeds", r"20\% held out at random"):
+        assert text in shown
+    evaluate("table sweep --metric mse --output out.tex")
+    assert r"0.0050 $\pm$ 0.0000" in Path("out.tex").read_text()
+
+
+def test_the_papers_name_needs_its_network_and_its_features():
+    names = {
+        ("experiment=paper", "features=paper_g1"): "G1",
+        ("features=paper_g1_g2", "model=paper"): "G1+G2",
+        ("experiment=paper", "model=default"): "",
+        ("features=paper",): "",
+    }
+    assert {overrides: model_name(overrides) for overrides in names} == names
+
+
+ODD = "[~a_b=50%|<c>&\\$--{"
+
+
 def test_markdown_and_latex_are_escaped(evaluate):
-    write_run("sweep/0", 0.4, ["~a_b=50%|<c>&\\"])
-    write_run("sweep/1", 0.6, ["~a_b=50%|<c>&\\"], seed=1)
+    write_run("sweep/0", 0.4, [ODD])
+    write_run("sweep/1", 0.6, [ODD], seed=1)
     evaluate("table sweep --output out.md")
     evaluate("table sweep --output out.tex")
-    assert r"\~a\_b=50%\|\<c\>\&\\ | 2 | 0.500 ± 0.141 |" in Path("out.md").read_text()
-    latex = (
-        r"\textasciitilde{}a\_b=50\%\textbar{}\textless{}c\textgreater{}\&\textbackslash{} & 2 & 0.500 $\pm$ 0.141 &"
+    assert re.search(
+        re.escape(r"\[\~a\_b=50%\|\<c\>\&\\\$--{") + r".* 2 \| +0.500 ± 0.141 \|", Path("out.md").read_text()
     )
-    assert latex in Path("out.tex").read_text()
+    latex = r"{[}\textasciitilde{}a\_b=50\%\textbar{}\textless{}c\textgreater{}\&\textbackslash{}\$-{}-\{"
+    assert latex in Path("out.tex").read_text().replace(r"\allowbreak{}", "")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_latex_table_fits_a_column(evaluate, paper_sweep):
+    write_whole_run("more/0", 0.5, [ODD, f"features.action.weights=/{'x' * 90}/X3D_S.pyth"], folds=5, generated=True)
+    write_table(PREDICTIONS.assign(score=-NOISE), Path("b.csv"))
+    commands = ["sweep", "sweep more --metric mse", "contributions sweep", "a.csv set", "b.csv a.csv set"]
+    for number, command in enumerate(commands):
+        evaluate(f"{command} --output {number}.tex")
+    tables = "".join(rf"\begin{{table}}\input{{{number}}}\end{{table}}" for number in range(len(commands)))
+    Path("paper.tex").write_text(rf"\documentclass[twocolumn]{{article}}\begin{{document}}{tables}\end{{document}}")
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], capture_output=True, text=True)
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
 
 
 def test_contributions_are_ranked(evaluate):
-    write_run("sweep/0", 0.5, contributions={"hog": 0.0, "saliency": 0.1})
-    write_run("sweep/1", 0.5, seed=1, contributions={"hog": -0.02, "saliency": 0.3})
+    write_run(
+        "sweep/0", 0.5, contributions={"hog": 0.0, "saliency": 0.1}, contributions_low={"hog": -0.1, "saliency": 0}
+    )
+    write_run(
+        "sweep/1",
+        0.5,
+        seed=1,
+        contributions={"hog": -0.02, "saliency": 0.3},
+        contributions_low={"hog": None, "saliency": 0.2},
+    )
     evaluate("contributions sweep --output out.csv")
     assert list(result()["feature"]) == ["saliency", "hog"]
     assert list(result()["short_term_contribution"]) == pytest.approx([0.2, -0.01])
+    assert list(result()["short_term_low"]) == pytest.approx([0.1, np.nan], nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +277,8 @@ def test_contributions_are_ranked(evaluate):
         ("score other.csv set", "other.csv: no column names the clips"),
         ("score twice.csv set", "line 2: video1.webm is a duplicate"),
         ("score few.csv set", "share 2 scored clips"),
+        ("score alone.csv set", "no fold of alone.csv holds two clips"),
+        ("table run --metric ridge", "no run in run has a figure for ridge"),
         ("score a.csv set --output a.csv", "is one of the inputs"),
         ("score a.csv set --output out.pdf", "must end in"),
         ("table set", "no metrics.json in set"),
@@ -152,6 +291,7 @@ def test_a_mistake_gets_one_message(evaluate, command, message):
     write_run("damaged", "high")
     Path("other.csv").write_text("other.webm,0.5,1\n")
     Path("twice.csv").write_text("video1.webm,0.5,1\n" * 2)
+    write_table(PREDICTIONS.assign(fold=range(60)), Path("alone.csv"))
     Path("few.csv").write_text("video1.webm,0.5,1\nvideo2.webm,0.6,1\n")
     assert message in evaluate(command, status=2)
 

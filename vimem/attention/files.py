@@ -41,13 +41,13 @@ def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
             raise VimemError(f"{place(table, rows[name].isna().idxmax())}: {name} is empty")
         if rows[name].nunique() == 1:
             raise VimemError(f"{table}: the scores in {name} are all equal")
-    return rows.set_index("file").loc[files.map(_match(files, rows["file"], table)), list(HALVES)]
+    return rows.set_index("file").loc[files.map(match_names(files, rows["file"], table)), list(HALVES)]
 
 
 def read_scores_of(files: Collection[str], table: Path) -> pd.Series:
     """The score of each of `files` that has one, by its name in `files`."""
     scores = read_labels(table, clips=list(files)).set_index("file")["score"]
-    matches = _match(files, scores.index, table)
+    matches = match_names(files, scores.index, table)
     if not matches:
         raise VimemError(f"{table} has no score for {some(files)}; it names {some(scores.index)}")
     if missing := [file for file in files if file not in matches]:
@@ -59,7 +59,7 @@ def find_images(files: Collection[str], folder: Path, advice: str) -> list[Path]
     """The image below `folder` for each of `files`, whatever its suffix."""
     check_folder(folder)
     images = find_media(folder, IMAGE_SUFFIXES)
-    matches = _match(files, images, folder)
+    matches = match_names(files, images, folder)
     if missing := [file for file in files if file not in matches]:
         raise VimemError(f"{folder} holds no image for {some(missing)}; {advice}")
     return [images[matches[file]] for file in files]
@@ -81,10 +81,3 @@ def write_tables(page: Path, tables: Mapping[str, pd.DataFrame]) -> None:
 
 def _table_path(page: Path, name: str) -> Path:
     return page.with_name(f"{page.stem}_{name}.csv")
-
-
-def _match(files: Iterable[str], names: Iterable[str], source: Path) -> dict[str, str]:
-    try:
-        return match_names(files, names)
-    except VimemError as error:
-        raise VimemError(f"{source}: {error}") from error

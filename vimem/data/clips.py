@@ -136,10 +136,7 @@ def _official_clips(official: Mapping[str, Path]) -> dict[str, None]:
 def _join(rows: pd.DataFrame, clips: Mapping[str, Path | None], source: Path) -> tuple[pd.DataFrame, dict[str, str]]:
     """Give each row its clip's path, and name the rows and clips that have no partner."""
     clips = clips or dict.fromkeys(rows["file"])  # a set of captions alone
-    try:
-        matches = match_names(rows["file"], clips)
-    except VimemError as error:
-        raise VimemError(f"{source}: {error}") from error
+    matches = match_names(rows["file"], clips, source)
     if not matches:
         raise VimemError(
             f"no row of {source} matches a clip: it names {some(rows['file'])}; the clips are {some(clips)}"

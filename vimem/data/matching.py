@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, product
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from vimem.errors import VimemError
 from vimem.video.suffixes import IMAGE_SUFFIXES, MEDIA_SUFFIXES, VIDEO_SUFFIXES
@@ -38,8 +38,8 @@ def some(names: Collection[str], shown: int = 5) -> str:
     return ", ".join(islice(names, shown)) + rest
 
 
-def match_names(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
-    """Pair `names` with `others`, one to one. A name that could be either of two others is an error.
+def match_names(names: Iterable[str], others: Iterable[str], table: Path | None = None) -> dict[str, str]:
+    """Pair `names` with `others`, one to one. A name that could be either of two others is an error in `table`.
 
     The closest matches go first. Then either side may leave out leading folders, then the suffix,
     and last the letter case, and the zeros or the word "video" before a number and the ".0" after it.
@@ -54,9 +54,9 @@ def match_names(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
         for pairs in (forward, backward):
             for name, other in pairs:
                 if partners.setdefault(name, other) != other:
-                    raise _ambiguous(name, partners[name], other)
+                    raise _ambiguous(name, partners[name], other, table)
                 if owners.setdefault(other, name) != name:
-                    raise _ambiguous(other, owners[other], name)
+                    raise _ambiguous(other, owners[other], name, table)
         for name, other in partners.items():
             del free_names[name], free_others[other]
         matches.update(partners)
@@ -89,5 +89,6 @@ def _video_and_image(*names: str) -> bool:
     return bool(suffixes & VIDEO_SUFFIXES and suffixes & IMAGE_SUFFIXES)
 
 
-def _ambiguous(name: str, first: str, second: str) -> VimemError:
-    return VimemError(f"{name} could be {first} or {second}; name each clip in the table with its folder and suffix")
+def _ambiguous(name: str, first: str, second: str, table: Path | None) -> VimemError:
+    message = f"{name} could be {first} or {second}; name each clip in the table with its folder and suffix"
+    return VimemError(f"{table}: {message}" if table else message)

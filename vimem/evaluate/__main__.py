@@ -25,7 +25,16 @@ def build_parser() -> argparse.ArgumentParser:
         verb.add_argument(
             "--task", choices=("short_term", "long_term"), help="default: the run's own task, or else short_term"
         )
+        verb.add_argument(
+            "--captions", type=Path, metavar="FILE", help="clips that share one form a group; default: the data set's"
+        )
     table = verbs.add_parser("table", help="one row for each setting in a sweep, with mean and spread over seeds")
+    table.add_argument(
+        "--metric",
+        choices=("spearman", "pearson", "mse", "bare", "ridge"),
+        default="spearman",
+        help="the one figure that a .tex table has room for (%(default)s)",
+    )
     contributions = verbs.add_parser("contributions", help="how far Spearman falls when each feature is shuffled")
     for verb in (table, contributions):
         verb.add_argument("inputs", nargs="+", type=Path, metavar="FOLDER", help="a run's or a sweep's folder")
@@ -45,12 +54,14 @@ def with_verb(words: list[str]) -> list[str]:
 def main() -> None:
     args = build_parser().parse_args(with_verb(sys.argv[1:]))
     with as_command():
-        from vimem.evaluate import predictions, runs, typeset  # after parsing, so that --help is quick
+        from vimem.evaluate import predictions, sweeps, typeset  # after parsing, so that --help is quick
 
         if args.verb in ("score", "compare"):
-            result = predictions.evaluate(args.inputs, args.labels, args.task)
+            result = predictions.evaluate(args.inputs, args.labels, args.task, args.captions)
+        elif args.verb == "table":
+            result = sweeps.settings_table(args.inputs, args.metric)
         else:
-            result = (runs.settings_table if args.verb == "table" else runs.contributions_table)(args.inputs)
+            result = sweeps.contributions_table(args.inputs)
         if args.output:
             typeset.write_result(result, args.output)
         print(typeset.plain_text(result))

@@ -1,86 +1,82 @@
-"""Collect the metrics of many runs into one table."""
+"""Find finished runs, and read what each one measured and on what."""
 
 import json
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import yaml
 
 from vimem.data.folders import printable
 from vimem.data.layout import check_folder
+from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
-from vimem.evaluate.typeset import GENERATED_NOTE, Result
+from vimem.evaluate import paper
 
 log = logging.getLogger(__name__)
 
-_FIGURES = {
+FIGURES = {
     "spearman": "val_spearman",
     "pearson": "val_pearson",
     "mse": "val_mse",
     "bare": "val_bare_spearman",
     "ridge": "ridge_spearman",
 }
+_NO_SETTING = ("seed", "task", "resume")
+_HELD_OUT = (FILE, Column("label", "number", required=False), Column("fold", required=False))
 
 
 @dataclass(frozen=True)
 class Run:
+    """Runs are averaged only if they agree in `setting`, `without`, `data` and `split`."""
+
     path: Path
     setting: tuple[str, ...]  # the overrides, less the seed and the task
+    without: tuple[str, ...]  # the features that its setting names, and that it did not have
+    data: str
+    split: str
     task: str
     seed: int
     generated: bool
     figures: dict[str, float]
-    contributions: dict[str, float]
+    contributions: dict[str, dict[str, float]]  # by feature: contribution, and any low and high
+    labels: dict[str, float]  # of the held-out clips
 
 
 def read_run(path: Path) -> Run:
-    """Read a run's metrics.json."""
+    """Read a run's metrics.json, and its config and predictions where they lie beside it."""
+    predictions, config_file = path.with_name("predictions.csv"), path.parent / ".hydra/config.yaml"
     try:
         metrics = json.loads(path.read_bytes())
-        setting = [word for word in metrics["overrides"] if word.lstrip("+").split("=")[0] not in ("seed", "task")]
+        config = yaml.safe_load(config_file.read_bytes()) if config_file.is_file() else {}
+        held_out = read_table(predictions, _HELD_OUT) if predictions.is_file() else pd.DataFrame()
+        held_out = held_out.reindex(columns=[column.name for column in _HELD_OUT]).dropna()
+        setting = [word for word in metrics["overrides"] if word.lstrip("+").split("=")[0] not in _NO_SETTING]
+        folds = len(metrics.get("folds", ())) or held_out["fold"].nunique()
         return Run(
             path,
             tuple(sorted(map(printable, setting))),
+            _missing_features(metrics.get("features"), paper.model_name(setting)),
+            _data(metrics, config, folds),
+            _split(metrics, config, folds),
             str(metrics["task"]),
             int(metrics["seed"]),
             bool(metrics["generated"]),
-            {name: float(metrics[key]) for name, key in _FIGURES.items() if metrics.get(key) is not None},
-            {name: float(fall) for name, fall in (metrics.get("contributions") or {}).items()},
+            {name: float(metrics[key]) for name, key in FIGURES.items() if metrics.get(key) is not None},
+            _contributions(metrics),
+            dict(zip(held_out["file"], held_out["label"], strict=True)),
         )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise VimemError(f"{path} is not the metrics file of a vimem run: {cause}") from error
 
 
-def settings_table(folders: Sequence[Path]) -> Result:
-    """A row for each setting, with the tasks side by side."""
-    runs, notes = _collect(folders)
-    rows = [labels | run.figures for run, labels in zip(runs, _labels(runs), strict=True)]
-    notes.insert(0, "bare is Spearman with the video alone, and ridge is that of the ridge baseline.")
-    return Result(_over_seeds(pd.DataFrame(rows), ["setting", "data"]), notes, [run.path for run in runs])
-
-
-def contributions_table(folders: Sequence[Path]) -> Result:
-    """A row for each feature of each setting, the largest contribution first."""
-    runs, notes = _collect(folders)
-    rows = [
-        labels | {"feature": feature, "contribution": fall}
-        for run, labels in zip(runs, _labels(runs), strict=True)
-        for feature, fall in run.contributions.items()
-    ]
-    if not rows:
-        raise VimemError(f"no run in {', '.join(map(str, folders))} measured its features' contributions")
-    table = _over_seeds(pd.DataFrame(rows), ["setting", "data", "feature"])
-    first_task = table.filter(regex="contribution$").columns[0]
-    table = table.sort_values(["setting", first_task], ascending=[True, False], ignore_index=True)
-    notes.insert(0, "A contribution is the fall in held-out Spearman when the feature is shuffled among the clips.")
-    return Result(table, notes, [run.path for run in runs])
-
-
-def _collect(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
-    """The finished runs, and notes on them."""
+def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
+    """The finished runs below the folders, and a note on any others."""
     paths: dict[Path, Path] = {}  # by their real paths, since one folder may lie inside another
     failed: dict[Path, str] = {}
     for folder in folders:
@@ -88,52 +84,67 @@ def _collect(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
         paths |= {path.resolve(): path for path in folder.rglob("metrics.json")}
         trials = [marker.parent for marker in folder.rglob(".hydra")]
         failed |= {trial.resolve(): printable(str(trial)) for trial in trials if not (trial / "metrics.json").exists()}
-    notes = [f"Trials that failed or are unfinished ({len(failed)}): {', '.join(sorted(failed.values()))}"] * bool(
-        failed
-    )
+    named = ", ".join(sorted(failed.values()))
+    notes = [f"Trials that failed or are unfinished ({len(failed)}): {named}"] if failed else []
     if not paths:
         raise VimemError(". ".join([f"there is no metrics.json in {', '.join(map(str, folders))}", *notes]))
 
     newest: dict[tuple, Run] = {}
-    for run in map(read_run, sorted(paths.values(), key=lambda path: (path.stat().st_mtime, path))):
-        key = (run.setting, run.generated, run.task, run.seed)
+    oldest_first = sorted(paths.values(), key=lambda path: (path.stat().st_mtime, path))
+    for run in _with_labels_told_apart(map(read_run, oldest_first)):
+        key = (run.setting, run.without, run.data, run.split, run.task, run.seed)
         if key in newest:  # counting both would shrink the spread
             log.warning(
                 "%s repeats the setting, task and seed of %s, and is used in its place", run.path, newest[key].path
             )
         newest[key] = run
-    runs = list(newest.values())
-    if shared := _shared(runs):
-        notes.insert(0, f"Every run has {' '.join(sorted(shared))}")
-    notes.insert(0, "Each figure is the mean over seeds, with the standard deviation where there are several.")
-    return runs, notes + [GENERATED_NOTE] * any(run.generated for run in runs)
+    return list(newest.values()), notes
 
 
-def _shared(runs: Sequence[Run]) -> set[str]:
-    """The overrides that every setting has, where there are several settings to tell apart."""
-    settings = {run.setting for run in runs}
-    return set.intersection(*map(set, settings)) if len(settings) > 1 else set()
+def _missing_features(sources: dict[str, str] | None, model: str) -> tuple[str, ...]:
+    if sources is None:
+        return ()
+    used = {name for name, source in sources.items() if not source.startswith("left out")}
+    return tuple(name for name in dict.fromkeys([*paper.features_of(model), *sorted(sources)]) if name not in used)
 
 
-def _labels(runs: Sequence[Run]) -> list[dict[str, object]]:
-    shared = _shared(runs)
-    return [
-        {
-            "setting": " ".join(word for word in run.setting if word not in shared) or "default",
-            "data": "generated" if run.generated else "",
-            "task": run.task,
-        }
-        for run in runs
-    ]
+def _data(metrics: dict[str, Any], config: dict[str, Any], folds: int) -> str:
+    if metrics["generated"]:
+        return "generated"
+    if "train_clips" not in metrics:
+        return ""
+    saw_all = folds > 1 or config.get("refit")  # train_clips is that of the saved model
+    return f"{metrics['train_clips'] + (0 if saw_all else metrics['val_clips']):,} clips"
 
 
-def _over_seeds(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """For each task, the number of runs and each figure's mean and standard deviation."""
-    columns = {}
-    for task in sorted(set(rows["task"]), reverse=True):  # short-term first
-        seeds = rows[rows["task"] == task].drop(columns="task").groupby(keys)
-        columns[f"{task}_runs"] = seeds.size().astype("Int64")
-        for figure in rows.columns.drop([*keys, "task"]):
-            columns[f"{task}_{figure}"], columns[f"{task}_{figure}_sd"] = seeds[figure].mean(), seeds[figure].std()
-    table = pd.DataFrame(columns).sort_index().reset_index()
-    return table if table["data"].any() else table.drop(columns="data")
+def _split(metrics: dict[str, Any], config: dict[str, Any], folds: int) -> str:
+    data, parts = config.get("data", {}), []
+    if folds > 1:
+        parts.append(f"{folds} folds" if "folds" in metrics else f"{folds} folds pooled")
+    elif "val_fraction" in data:
+        parts.append(f"{100 * data['val_fraction']:g}% held out")
+    if "grouped" in data:
+        parts.append("by group" if data["grouped"] else "at random")
+    return " ".join(parts)
+
+
+def _contributions(metrics: dict[str, Any]) -> dict[str, dict[str, float]]:
+    figures: dict[str, dict[str, float]] = defaultdict(dict)
+    for name, ending in {"contribution": "", "low": "_low", "high": "_high"}.items():
+        for feature, value in (metrics.get(f"contributions{ending}") or {}).items():
+            if value is not None:
+                figures[feature][name] = float(value)
+    return dict(figures)
+
+
+def _with_labels_told_apart(runs: Iterable[Run]) -> Iterable[Run]:
+    """Number the data of runs that gave one clip two labels, as after an edit or with another folder of that name."""
+    versions: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
+    for run in runs:
+        seen = versions[run.task, run.data]
+        agrees = [all(known.get(file, label) == label for file, label in run.labels.items()) for known in seen]
+        if not any(agrees):
+            seen.append({})
+        number = [*agrees, True].index(True)
+        seen[number] |= run.labels
+        yield replace(run, data=f"{run.data}, labels {number + 1}") if number else run

@@ -5,24 +5,38 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from tabulate import tabulate
 
 from vimem.errors import VimemError
 from vimem.output import check_outputs, whole_file
 from vimem.report.table import SUFFIXES, write_table
 
 GENERATED_NOTE = "Figures on generated data show that the code works. They say nothing about people."
+UNWRAPPED_CHARACTERS = 12  # a longer name in a LaTeX row is set as a paragraph
 
+# tabulate and pandas both leave [ and * to be read as part of the \\ before them, and print | as a dash.
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$"}
+    | {"\N{EM SPACE}": r"\quad{}", "\N{ZERO WIDTH SPACE}": r"\allowbreak{}"}
 )
+_BREAKS = re.compile(r"([=/_,]|\.(?=\D)|[^\s=/_,.]{14})(?=\S)")  # where a long setting may go on to the next line
+
+
+@dataclass(frozen=True, eq=False)
+class Narrow:
+    """What fits one column of a paper."""
+
+    cells: pd.DataFrame  # text: a name for each row, and then up to three columns of figures
+    notes: list[str]  # those without which the figures would mislead
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     table: pd.DataFrame  # a column X_sd is the spread of the column X
     notes: list[str]
+    narrow: Narrow
     inputs: list[Path]
 
 
@@ -38,53 +52,65 @@ def write_result(result: Result, path: Path) -> None:
             draft.write_bytes(setters[suffix](result).encode())
 
 
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Each figure rounded, with its spread in the same cell."""
+    text = pd.DataFrame(index=table.index)
+    for name in table.columns[~table.columns.str.endswith("_sd")]:
+        # Squared errors of scores between 0 and 1 are near 0.005.
+        decimals = 4 if name.endswith("mse") or "metric" in table else 3
+        form = f"{{:z.{decimals}f}}".format if pd.api.types.is_float_dtype(table[name]) else _one_line
+        text[name] = [form(value) if pd.notna(value) else "" for value in table[name]]
+        if f"{name}_sd" in table:
+            text[name] += [f" ± {form(spread)}" if pd.notna(spread) else "" for spread in table[f"{name}_sd"]]
+    return text
+
+
 def plain_text(result: Result) -> str:
-    rows, numeric = _cells(result.table)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if right else str.ljust for right in numeric]
-    lines = ["  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)) for row in rows]
-    return "\n".join([*map(str.rstrip, lines), "", *result.notes])
+    return "\n".join([_tabulate(as_text(result.table), "plain", _numeric(result.table)), "", *result.notes])
 
 
 def markdown(result: Result) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", text)
+        return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", _one_line(text))
 
-    (header, *body), numeric = _cells(result.table)
-    rule = ["---:" if right else "---" for right in numeric]
-    lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, rule, *body)]
-    return "\n\n".join(["\n".join(lines), *map(escape, result.notes)]) + "\n"
+    table = _tabulate(as_text(result.table).map(escape), "pipe", _numeric(result.table))
+    return "\n\n".join([table, *map(escape, result.notes)]) + "\n"
 
 
 def latex(result: Result) -> str:
-    """A tabular that needs no package, with the notes as comments."""
-    rows, numeric = _cells(result.table)
-    header, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
-    alignment = "".join("r" if right else "l" for right in numeric)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    return "\n".join([*(f"% {_one_line(note)}" for note in result.notes), *lines]) + "\n"
+    """The narrow form, no wider than the line and with no package needed. The other notes are comments."""
+    cells, notes = result.narrow.cells.map(_to_latex), result.narrow.notes
+    names, figures = result.narrow.cells.iloc[:, 0], result.narrow.cells.iloc[:, 1:]
+    if names.str.len().max() > UNWRAPPED_CHARACTERS:
+        # A digit is half an em wide, and no character of a figure is much wider.
+        widest = [max(len(heading), column.str.len().max()) for heading, column in figures.items()]
+        width = rf"\dimexpr\linewidth-{0.55 * sum(widest):.1f}em-{2 * len(cells.columns)}\tabcolsep\relax"
+        breakable = names.map(lambda name: _to_latex(_BREAKS.sub("\\1\N{ZERO WIDTH SPACE}", name)))
+        cells.iloc[:, 0] = rf"\parbox[t]{{{width}}}{{\raggedright\strut " + breakable + r"\strut}"
+    cells.iloc[:, 1:] = cells.iloc[:, 1:].replace("^-", "$-$", regex=True)
+    lines = [
+        *(f"% {_one_line(note)}" for note in result.notes if note not in notes),
+        r"\begin{minipage}{\linewidth}\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        _tabulate(cells, "latex_raw", list(figures)),
+        rf"\par\smallskip\raggedright {_to_latex(' '.join(notes))}",
+        r"\end{minipage}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
-def _cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
-    """The header and the rows as text, and which columns hold numbers."""
-    columns, numeric = [], []
-    for name in table.columns[~table.columns.str.endswith("_sd")]:
-        # Squared errors of scores between 0 and 1 are near 0.005.
-        decimals = 4 if name.endswith("mse") or "metric" in table else 3
-        spreads = table.get(f"{name}_sd", [None] * len(table))
-        cells = [_cell(value, spread, decimals) for value, spread in zip(table[name], spreads, strict=True)]
-        columns.append([name.replace("_term", "-term").replace("_", " "), *cells])
-        numeric.append(pd.api.types.is_numeric_dtype(table[name]))
-    return [list(row) for row in zip(*columns, strict=True)], numeric
+def _tabulate(text: pd.DataFrame, style: str, numeric: list[str]) -> str:
+    headings = [name.replace("_term", "-term").replace("_", " ") for name in text]
+    sides = ["right" if name in numeric else "left" for name in text]
+    return tabulate(text.to_numpy().tolist(), headings, style, disable_numparse=True, colalign=sides)
 
 
-def _cell(value: object, spread: float | None, decimals: int) -> str:
-    if pd.isna(value):
-        return ""
-    if not isinstance(value, float):
-        return _one_line(str(value))
-    return f"{value:.{decimals}f}" + ("" if pd.isna(spread) else f" ± {spread:.{decimals}f}")
+def _numeric(table: pd.DataFrame) -> list[str]:
+    return list(table.select_dtypes("number"))
 
 
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+def _to_latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
+
+
+def _one_line(text: object) -> str:
+    return re.sub(r"[^\S\N{EM SPACE}]+", " ", str(text))
