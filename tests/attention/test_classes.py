@@ -42,10 +42,28 @@ def test_models_are_ranked_by_how_their_coverage_separates_the_classes(data):
     expected = {"separation": 128 / 143, "spearman": -1, "mean_high": 6.5 / 20, "difference": -8 / 20}
     assert summary.loc[0, list(expected)].to_dict() == pytest.approx(expected)
     assert summary["p_holm"][0] < 0.001
+    assert summary["draws_high_lowest"].isna().all()  # there are not 45 in a class
     assert images["class"].tolist() == ["low"] * 4 + ["typical"] * 4 + ["high"] * 4
     np.testing.assert_allclose(images["coverage_telling"], (16 - np.arange(COUNT)) / 20, atol=1e-6)
     features = attention.attention_features(cv2.imread(str(data / "=5.jpg"), cv2.IMREAD_COLOR_RGB))
     np.testing.assert_allclose(images.filter(regex="RARE|^v").loc[5], features, atol=1e-3)
+
+
+def test_random_classes_tell_a_stable_finding_from_chance(tmp_path):
+    random, count = np.random.default_rng(0), 180
+    for folder in ("data", "telling", "blind"):
+        (tmp_path / folder).mkdir()
+    for index in range(count):
+        cv2.imwrite(str(tmp_path / f"data/{index}.png"), random.integers(0, 256, (16, 16, 3), np.uint8))
+        for folder, bright in [("telling", 16 - index // 20), ("blind", 2 + index % 15)]:
+            cv2.imwrite(str(tmp_path / folder / f"{index}.png"), np.uint8(np.arange(20)[:, None] < [bright] * 20) * 90)
+    pd.DataFrame({"file": range(count), "score": range(count)}).to_csv(tmp_path / "data/scores.csv", index=False)
+    maps = [tmp_path / "telling", tmp_path / "blind"]
+    summary = compare_classes(tmp_path / "data", maps=maps, shipped=False, output=tmp_path).summary
+    shares = summary.set_index("model")[["draws_high_lowest", "draws_high_below_low"]]
+    assert list(shares.loc["telling"]) == [1, 1]
+    assert list(shares.loc["blind"]) == pytest.approx([1 / 3, 1 / 2], abs=0.05)
+    assert "Coverage of a drawn class: blind" in (tmp_path / "classes.html").read_text()
 
 
 def test_the_command_writes_tables_and_a_page(data, tmp_path):

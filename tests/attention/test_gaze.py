@@ -53,11 +53,22 @@ def test_no_effect_is_found_where_there_is_none(tmp_path):
 
 def test_one_test_in_twenty_is_a_false_alarm():
     files = pd.Index([f"{index}.jpg" for index in range(45)])
-    stimuli = pd.DataFrame({"score": range(45)}, files)
+    stimuli = pd.DataFrame({"score": range(45), "image_group": range(45)}, files)
     stimuli["class"] = memorability_classes(stimuli["score"], None)
     index = pd.MultiIndex.from_product([files, WINDOWS], names=["file", "fixations"])
     _, tests = compare_groups(pd.DataFrame(np.random.default_rng(0).gamma(4, size=(len(index), 40)), index), stimuli)
     assert 0.025 < (tests["p"] < 0.05).mean() < 0.075
+
+
+def test_images_of_one_group_count_once(tmp_path):
+    looks, scores = generated_gaze(9, effect=1)
+    looks_twice, scores_twice = (
+        pd.concat([part, part.assign(file="copy" + part["file"])]) for part in (looks, scores.assign(group=range(9)))
+    )
+    once, twice = (study(tmp_path, *tables) for tables in ((looks, scores), (looks_twice, scores_twice)))
+    for part, column in (("summary", "sem"), ("tests", "p")):
+        found, expected = (getattr(tables, part).query("group == 'high'")[column] for tables in (twice, once))
+        np.testing.assert_allclose(found, expected)
 
 
 def test_durations_and_saccades_as_worked_on_paper(tmp_path, caplog):

@@ -3,10 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vimem.attention import compare_features
+from vimem.attention import compare_features, prediction
 from vimem.attention.kernels import rbf_kernel
 from vimem.attention.prediction import BASELINE, FEATURE_SETS, score_splits, summarise
-from vimem.attention.regression import fit_and_predict
+from vimem.attention.regression import fit_and_predict, half_split
 from vimem.errors import VimemError
 
 
@@ -41,9 +41,30 @@ def test_the_study_learns_from_one_group_and_is_tested_on_the_other(tmp_path):
     assert "agree with each other at -1.000" in (tmp_path / "out/prediction.html").read_text()
 
 
+def test_copies_and_groups_stay_on_one_side(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    for index in range(16):
+        picture = cv2.resize(random.integers(0, 256, (12, 16, 3), np.uint8), (160, 120), interpolation=cv2.INTER_CUBIC)
+        cv2.imwrite(str(tmp_path / f"{2 * index}.png"), picture)
+        cv2.imwrite(str(tmp_path / f"{2 * index + 1}.jpg"), cv2.resize(picture, (120, 90)))
+    table = pd.DataFrame({"file": range(32), "score": random.random(16).repeat(2), "Group ID": np.arange(32) // 4})
+    table.assign(**{"Group ID": table["Group ID"].where(table.index % 2 == 0)}).to_csv(tmp_path / "scores.csv")
+    seen = []
+    monkeypatch.setattr(prediction, "half_split", lambda *given: seen.append(half_split(*given)) or seen[-1])
+    summary = compare_features(tmp_path, splits=2, output=tmp_path / "out").summary
+    assert len(seen) == 2
+    for split in seen:
+        for first, second in [(split.train, split.test), *((split.train[a], split.train[b]) for a, b in split.inner)]:
+            assert set(first // 4).isdisjoint(second // 4)
+    assert summary[["low", "gain_high"]].isna().all(axis=None)
+    page = (tmp_path / "out/prediction.html").read_text()
+    assert "32 images form 8 groups" in page and "no interval" in page
+
+
 def test_only_the_sets_with_the_telling_feature_gain(kernels):
     kernels, signal = kernels
-    summary = summarise(score_splits(kernels, np.array([signal, signal]), splits=4, seed=0)).set_index("features")
+    splits = [half_split(np.arange(80), seed) for seed in range(4)]
+    summary = summarise(score_splits(kernels, np.array([signal, signal]), splits), 80).set_index("features")
     assert summary.loc["attention for GIST", "spearman"] > 0.9
     assert summary.loc["attention for GIST", "gain_low"] > 0
     assert abs(summary.loc[BASELINE, "spearman"]) < 0.3
@@ -51,15 +72,15 @@ def test_only_the_sets_with_the_telling_feature_gain(kernels):
 
 def test_the_scores_scale_does_not_matter(kernels):
     kernels, signal = kernels
-    train, test = np.arange(40), np.arange(40, 80)
-    small, large = (fit_and_predict(kernels, ["attention"], train, signal[train] * unit, test) for unit in (1 / 64, 64))
+    split = half_split(np.arange(80), 0)
+    small, large = (fit_and_predict(kernels, ["attention"], split, signal[split.train] * unit) for unit in (1 / 64, 64))
     np.testing.assert_allclose(small.predictions, large.predictions)
 
 
 def test_the_gain_is_paired():
     luck = np.random.default_rng(0).normal(0.4, 0.1, 25)
     rows = [(split, name, luck[split] + 0.01 * (name != BASELINE)) for split in range(25) for name in FEATURE_SETS]
-    row = summarise(pd.DataFrame(rows, columns=["split", "features", "spearman"])).iloc[3]
+    row = summarise(pd.DataFrame(rows, columns=["split", "features", "spearman"]), 100).iloc[3]
     assert row["high"] - row["low"] > 0.2
     assert (row["gain_low"], row["gain_high"]) == pytest.approx((0.01, 0.01))
 
@@ -68,6 +89,7 @@ def test_the_gain_is_paired():
     ("count", "columns", "message"),
     [
         (12, {}, "has 12 images; this analysis takes 20 to 10,000"),
+        (20, {"group": ["a", "b"] * 10}, "form 2 groups, the largest of 10"),
         (20, {"half_a": range(20)}, "no column called half_b"),
         (20, {"half_a": range(20), "half_b": [0, None, *range(18)]}, "line 3: half_b is empty"),
         (20, {"half_a": 1, "half_b": range(20)}, "half_a are all equal"),

@@ -10,8 +10,9 @@ import pandas as pd
 
 from vimem.attention.classes_page import write_classes_page
 from vimem.attention.files import check_page, find_images, read_scored_images, write_tables
+from vimem.attention.groups import find_groups
 from vimem.attention.shipped import shipped_maps
-from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes, spearman
+from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes, random_classes, spearman
 from vimem.attention.workers import for_each_image
 from vimem.errors import ClipError, VimemError
 from vimem.features.rare import rare_saliency, unit_range
@@ -25,7 +26,7 @@ Map = tuple[float, np.ndarray]  # a saliency map's coverage, and its thumbnail f
 
 class ClassTables(NamedTuple):
     summary: pd.DataFrame  # a row per saliency model, the one that best separates the classes first
-    images: pd.DataFrame  # a row per image, the least memorable first: class, each model's coverage, V1 and V2
+    images: pd.DataFrame  # a row per image, the least memorable first: class, group, each model's coverage, V1 and V2
 
 
 def compare_classes(
@@ -50,10 +51,14 @@ def compare_classes(
         models["shipped"] = [by_position[position] for position in range(len(paths))]
 
     coverages = pd.DataFrame({name: [value for value, _ in found] for name, found in models.items()}, images.index)
-    summary = pd.DataFrame(_separation(coverages[name], images["score"], classes) for name in models)
-    summary = summary.assign(p_holm=holm(summary["p"])).sort_values("separation", ascending=False, ignore_index=True)
+    groups = pd.Series(find_groups(images, paths), images.index)
+    summary = pd.DataFrame(_separation(coverages[name], images["score"], classes, groups) for name in models)
+    drawn = random_classes(classes, groups)
+    draws = {} if drawn is None else {name: coverages[name].to_numpy()[drawn].mean(axis=2) for name in models}
+    summary = summary.assign(p_holm=holm(summary["p"])).join(_stability(draws), on="model")
+    summary = summary.sort_values("separation", ascending=False, ignore_index=True)
     parts = [
-        images[["file", "score"]].assign(**{"class": classes}),
+        images[["file", "score"]].assign(**{"class": classes}, group=groups),
         coverages.add_prefix("coverage_"),
         pd.DataFrame(list(visibilities), images.index, NAMES[1:]),
     ]
@@ -61,7 +66,7 @@ def compare_classes(
     if page:
         write_tables(page, tables._asdict())
         averages = {name: _averages(found, classes) for name, found in models.items()}
-        write_classes_page(page, summary, tables.images, averages)
+        write_classes_page(page, summary, tables.images, averages, draws)
     return tables
 
 
@@ -85,12 +90,21 @@ def _averages(maps: list[Map], classes: pd.Series) -> np.ndarray:
     return np.array([thumbnails[classes == name].mean(axis=0) for name in CLASSES])
 
 
-def _separation(coverages: pd.Series, scores: pd.Series, classes: pd.Series) -> dict[str, Any]:
+def _separation(coverages: pd.Series, scores: pd.Series, classes: pd.Series, groups: pd.Series) -> dict[str, Any]:
     by_class = coverages.groupby(classes)
     return {
         "model": coverages.name,
         "separation": by_class.transform("mean").var() / coverages.var() if np.ptp(coverages) else 0.0,  # eta squared
         "spearman": spearman(coverages.to_numpy(), scores.to_numpy()),
         **{f"mean_{name}": by_class.get_group(name).mean() for name in CLASSES},
-        **difference(by_class.get_group("high"), by_class.get_group("low")),
+        **difference(by_class.get_group("high"), by_class.get_group("low"), groups),
     }
+
+
+def _stability(draws: dict[str, np.ndarray]) -> pd.DataFrame:
+    """How often the paper's finding holds, from each model's (draws, 3) coverages of random classes."""
+    shares = [
+        ((means[:, 0] < means[:, 1:].min(axis=1)).mean(), (means[:, 0] < means[:, 2]).mean())
+        for means in draws.values()
+    ]
+    return pd.DataFrame(shares, pd.Index(draws, dtype=str), ["draws_high_lowest", "draws_high_below_low"], dtype=float)

@@ -7,17 +7,23 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from vimem.attention.statistics import CLASSES, describe_classes
+from vimem.attention.groups import describe_groups
+from vimem.attention.statistics import CLASS_SIZE, CLASSES, DRAWS, describe_classes
 from vimem.report.page import Section, write_page
-from vimem.report.plots import BLUE, GREY, new_plot
+from vimem.report.plots import BLUE, GREY, ORANGE, new_plot
 
 RANK = "Images, from the least to the most memorable"
 CORRELATED = {"V1": "the image with each of 8 ever more blurred versions", "V2": "each version with the next"}
 
 
 def write_classes_page(
-    path: Path, summary: pd.DataFrame, images: pd.DataFrame, averages: dict[str, np.ndarray]
+    path: Path,
+    summary: pd.DataFrame,
+    images: pd.DataFrame,
+    averages: dict[str, np.ndarray],
+    draws: dict[str, np.ndarray],
 ) -> None:
+    """By model, `averages` has each class's mean map, and `draws` the (draws, 3) coverages of any random classes."""
     window = max(len(images) // 10, 2) | 1
     comparison = (
         "Coverage is the mean of a saliency map once it is scaled to run from 0 to 1, so it is low where one region "
@@ -26,7 +32,8 @@ def write_classes_page(
         "correlation with the score. The difference is the high class's mean less the low class's, with its 95% "
         "interval and Welch's p, which p_holm adjusts for the number of models."
     )
-    sections = [Section("Saliency models compared", comparison, summary.filter(regex="^(?!mean_)"))]
+    sections = [Section("Saliency models compared", comparison, summary.filter(regex="^(?!mean_|draws_)"))]
+    sections.append(_random_classes(summary, draws))
     for model in summary["model"]:
         coverages = images[f"coverage_{model}"]
         text = f"Each class's average map and its mean; then each image's coverage, with a running median of {window}."
@@ -37,7 +44,29 @@ def write_classes_page(
         text = f"{kind} correlates {meaning}. Raw values, then the running median of {window}; 8 is the most blurred."
         figures = [_visibility_plot(steps, kind, 1), _visibility_plot(steps, kind, window)]
         sections.append(Section(f"Visibility: {kind}", text, figures=figures))
-    write_page(path, "Attention by memorability", describe_classes(images["score"], images["class"]), sections)
+    intro = f"{describe_classes(images['score'], images['class'])} {describe_groups(images['group'])}"
+    write_page(path, "Attention by memorability", intro.strip(), sections)
+
+
+def _random_classes(summary: pd.DataFrame, draws: dict[str, np.ndarray]) -> Section:
+    heading = f"Random classes of {CLASS_SIZE} images"
+    if not draws:
+        return Section(heading, f"The paper's check takes more than {CLASS_SIZE} unrelated images in each class.")
+    text = (
+        f"As in the paper, {CLASS_SIZE} images are drawn from each class, here {DRAWS:,} times. The paper finds the "
+        "high class's coverage the lowest, whichever images are drawn. The table gives the share of draws in which it "
+        "is the lowest, and in which it is below the low class's; chance is a third and a half. The draws all come "
+        "from these images, so a share is no test of significance, least of all where a class has few to draw from."
+    )
+    figures = [_draws_plot(draws[model], model) for model in summary["model"]]
+    return Section(heading, text, summary.filter(regex="^model$|^draws_"), figures)
+
+
+def _draws_plot(means: np.ndarray, model: str) -> Figure:
+    figure, axes = new_plot(f"Coverage of a drawn class: {model}", "Draws")
+    axes.hist(means, bins=40, histtype="step", color=(ORANGE, GREY, BLUE), label=CLASSES)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9, reverse=True)
+    return figure
 
 
 def _average_maps(maps: np.ndarray) -> Figure:

@@ -23,9 +23,9 @@ log = logging.getLogger(__name__)
 
 
 def read_scored_images(data: Path) -> tuple[Path, pd.DataFrame]:
-    """The table that `data` is or holds, and its rows: file, path and score."""
+    """The table that `data` is or holds, and its rows: file, path, score, captions and group."""
     clips = read_csv(data)
-    return Path(clips.source), clips.rows[["file", "path", "score"]]
+    return Path(clips.source), clips.rows[["file", "path", "score", "captions", "group"]]
 
 
 def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
@@ -44,15 +44,15 @@ def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
     return rows.set_index("file").loc[files.map(match_names(files, rows["file"], table)), list(HALVES)]
 
 
-def read_scores_of(files: Collection[str], table: Path) -> pd.Series:
-    """The score of each of `files` that has one, by its name in `files`."""
-    scores = read_labels(table, clips=list(files)).set_index("file")["score"]
+def read_scores_of(files: Collection[str], table: Path) -> pd.DataFrame:
+    """The score, captions and group of each of `files` that has a score, by its name in `files`."""
+    scores = read_labels(table, clips=list(files)).set_index("file")
     matches = match_names(files, scores.index, table)
     if not matches:
         raise VimemError(f"{table} has no score for {some(files)}; it names {some(scores.index)}")
     if missing := [file for file in files if file not in matches]:
         log.warning("Images without a score in %s (%d), left out: %s", table, len(missing), some(missing))
-    return pd.Series(matches).map(scores)
+    return scores.loc[list(matches.values()), ["score", "captions", "group"]].set_axis(list(matches))
 
 
 def find_images(files: Collection[str], folder: Path, advice: str) -> list[Path]:

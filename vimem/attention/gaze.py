@@ -11,8 +11,9 @@ from vimem.attention.congruency import box_congruency, roc_congruency
 from vimem.attention.files import check_page, find_images, read_scores_of, write_tables
 from vimem.attention.fixations import inside_images, read_fixations
 from vimem.attention.gaze_page import write_gaze_page
+from vimem.attention.groups import find_groups
 from vimem.attention.shipped import shipped_scores
-from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes
+from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes, standard_error
 from vimem.attention.workers import for_each_image
 from vimem.errors import VimemError
 from vimem.progress import progress
@@ -24,7 +25,7 @@ EXTREMES = 20
 class GazeTables(NamedTuple):
     summary: pd.DataFrame  # a row per measure, window of fixations and group: images, mean, sem
     tests: pd.DataFrame  # a row per measure, window and pair of groups: what `difference` gives, and p_holm
-    images: pd.DataFrame  # a row per image and window: score, class and each measure
+    images: pd.DataFrame  # a row per image and window: score, class, image_group and each measure
 
 
 def compare_gaze(
@@ -57,14 +58,16 @@ def compare_gaze(
     sizes = [size] * len(files) if size else for_each_image(lambda image: image.shape[1::-1], paths, "sizes")
     stimuli = pd.DataFrame(sizes, pd.Index(files, name="file"), ["width", "height"]).assign(path=paths or None)
     inside = inside_images(looks, stimuli, table)
-    stimuli["score"] = shipped_scores(paths) if given is None else given
+    stimuli["score"] = shipped_scores(paths) if given is None else given["score"]
     stimuli["class"] = memorability_classes(stimuli["score"], Path(scores or table))
+    labels = stimuli.assign(captions="", group="") if given is None else given.loc[files]
+    stimuli["image_group"] = find_groups(labels, paths)
 
     measures = measure_images(inside, stimuli)
     if px_per_degree:
         measures = measures.rename(columns={"saccade_px": "saccade_deg"})
         measures["saccade_deg"] /= px_per_degree
-    rows = stimuli[["score", "class"]].join(measures).reset_index()
+    rows = stimuli[["score", "class", "image_group"]].join(measures).reset_index()
     tables = GazeTables(*compare_groups(measures, stimuli), rows)
     if given is None:
         tables = GazeTables(*(part.assign(classes="model-labelled") for part in tables))
@@ -95,19 +98,21 @@ def measure_images(looks: pd.DataFrame, stimuli: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare_groups(measures: pd.DataFrame, stimuli: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The summary and the tests. Fixations on one image are not independent, so the image is the unit of both."""
+    """The summary and the tests. Fixations on one image are not independent, nor are images of one `image_group`."""
     ranked, count = stimuli["score"].sort_index().sort_values(kind="stable").index, min(EXTREMES, len(stimuli) // 2)
     extremes = {f"top {count}": ranked[-count:], f"bottom {count}": ranked[:count]}
     groups = {name: stimuli.index[stimuli["class"] == name] for name in CLASSES} | extremes
-    means, tests = [], []
+    units, means, tests = stimuli["image_group"], [], []
     for measure in measures:
         for window in WINDOWS:
             column = measures[measure].xs(window, level="fixations")
             values = {name: column[files].dropna() for name, files in groups.items()}
             key = {"measure": measure, "fixations": window}
             for name, group in values.items():
-                means.append(key | {"group": name, "images": len(group), "mean": group.mean(), "sem": group.sem()})
+                error = standard_error(group, units)
+                means.append(key | {"group": name, "images": len(group), "mean": group.mean(), "sem": error})
             for first, second in [*combinations(CLASSES, 2), tuple(extremes)]:
-                tests.append(key | {"group": first, "against": second} | difference(values[first], values[second]))
+                found = difference(values[first], values[second], units)
+                tests.append(key | {"group": first, "against": second} | found)
     table = pd.DataFrame(tests)
     return pd.DataFrame(means), table.assign(p_holm=holm(table["p"]))

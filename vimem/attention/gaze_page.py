@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from vimem.attention.congruency import fixation_map
+from vimem.attention.groups import describe_groups
 from vimem.attention.statistics import CLASSES, describe_classes
 from vimem.report.page import Section, write_page
 from vimem.report.plots import BLUE, GREY, ORANGE, new_plot
@@ -44,7 +45,7 @@ def write_gaze_page(
     left_out: int,
     model_labelled: bool,
 ) -> None:
-    intro = [describe_classes(stimuli["score"], stimuli["class"])]
+    intro = [describe_classes(stimuli["score"], stimuli["class"]), describe_groups(stimuli["image_group"])]
     if model_labelled:
         intro.append("The classes are model-labelled: these are the shipped model's scores, not people's memory.")
     intro.append(
@@ -70,7 +71,7 @@ def write_gaze_page(
     sections.append(Section("Scan paths and heat maps", text, figures=pictures))
     sections.append(Section("Tests", table=tests.loc[:, :"p_holm"]))
     title = "Gaze by model-labelled memorability" if model_labelled else "Gaze by memorability"
-    write_page(path, title, "\n\n".join(intro), sections)
+    write_page(path, title, "\n\n".join(filter(None, intro)), sections)
 
 
 def _over_time(means: pd.DataFrame, tests: pd.DataFrame, label: str) -> Figure:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from vimem.attention.files import check_page, read_halves, read_scored_images, write_tables
+from vimem.attention.groups import find_groups
 from vimem.attention.kernels import feature_kernels
 from vimem.attention.prediction_page import write_prediction_page
-from vimem.attention.regression import fit_and_predict
+from vimem.attention.regression import HalfSplit, fit_and_predict, half_split
 from vimem.attention.statistics import mean_over_splits, spearman
 from vimem.attention.workers import in_parallel
 from vimem.errors import VimemError
@@ -46,37 +47,47 @@ def compare_features(
         raise VimemError(f"{table} has {len(images)} images; this analysis takes {FEWEST_IMAGES} to {MOST_IMAGES:,}")
     page = check_page(output, "prediction", PredictionTables._fields, [table])
 
-    groups = (images[["score", "score"]] if halves is None else halves).to_numpy().T
-    results = score_splits(feature_kernels(images["path"].tolist(), seed), groups, splits, seed)
-    tables = PredictionTables(summarise(results), results)
+    paths = images["path"].tolist()
+    groups = find_groups(images, paths)
+    try:
+        half_splits = [half_split(groups, int(own)) for own in np.random.default_rng(seed).integers(2**32, size=splits)]
+    except VimemError as error:
+        raise VimemError(
+            f"{table}: the images form {len(set(groups))} groups, the largest of {np.bincount(groups).max()}, which "
+            "is too few or too uneven to split in halves and then in folds; add unrelated images"
+        ) from error
+    scores = (images[["score", "score"]] if halves is None else halves).to_numpy().T
+    results = score_splits(feature_kernels(paths, seed), scores, half_splits)
+    tables = PredictionTables(summarise(results, len(set(groups))), results)
     if page:
         write_tables(page, tables._asdict())
-        agreement = None if halves is None else spearman(*groups)
-        write_prediction_page(page, tables.summary, results, len(images), agreement)
+        write_prediction_page(page, tables.summary, results, groups, None if halves is None else spearman(*scores))
     return tables
 
 
-def score_splits(kernels: dict[str, np.ndarray], groups: np.ndarray, splits: int, seed: int) -> pd.DataFrame:
-    """`groups` is (2, images): two groups of people's scores, which take turns to train and to test."""
-    random = np.random.default_rng(seed)
-    halves = [np.array_split(random.permutation(groups.shape[1]), 2) for _ in range(splits)]
+def score_splits(kernels: dict[str, np.ndarray], scores: np.ndarray, splits: list[HalfSplit]) -> pd.DataFrame:
+    """`scores` is (2, images): those of two groups of people, which take turns to train and to test."""
 
     def score(job: tuple[int, str]) -> dict[str, Any]:
-        split, name = job
-        train, test = halves[split]
-        fit = fit_and_predict(kernels, FEATURE_SETS[name], train, groups[split % 2, train], test)
-        correlation = spearman(fit.predictions, groups[1 - split % 2, test])
-        return {"split": split + 1, "features": name, "spearman": correlation, "cost": fit.cost, "gamma": fit.gamma}
+        number, name = job
+        split = splits[number]
+        fit = fit_and_predict(kernels, FEATURE_SETS[name], split, scores[number % 2, split.train])
+        correlation = spearman(fit.predictions, scores[1 - number % 2, split.test])
+        return {"split": number + 1, "features": name, "spearman": correlation, "cost": fit.cost, "gamma": fit.gamma}
 
-    jobs = [(split, name) for split in range(splits) for name in FEATURE_SETS]
+    jobs = [(number, name) for number in range(len(splits)) for name in FEATURE_SETS]
     return pd.DataFrame(in_parallel(score, jobs, "SVR", "fit"))
 
 
-def summarise(results: pd.DataFrame) -> pd.DataFrame:
+def summarise(results: pd.DataFrame, groups: int) -> pd.DataFrame:
     """The gain is over the baseline on the same split, so what the splits share cancels."""
     by_split = results.pivot(index="split", columns="features", values="spearman")
     rows = [
-        (name, *mean_over_splits(by_split[name]), *mean_over_splits(by_split[name] - by_split[BASELINE]))
+        (
+            name,
+            *mean_over_splits(by_split[name], groups),
+            *mean_over_splits(by_split[name] - by_split[BASELINE], groups),
+        )
         for name in FEATURE_SETS
     ]
     return pd.DataFrame(rows, columns=["features", "spearman", "low", "high", "gain", "gain_low", "gain_high"])

@@ -2,21 +2,24 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from vimem.attention.groups import describe_groups
+from vimem.model.metrics import MIN_GROUPS
 from vimem.report.page import Section, write_page
 from vimem.report.plots import BLUE, GREY, new_plot
 
 
 def write_prediction_page(
-    path: Path, summary: pd.DataFrame, splits: pd.DataFrame, image_count: int, agreement: float | None
+    path: Path, summary: pd.DataFrame, splits: pd.DataFrame, groups: np.ndarray, agreement: float | None
 ) -> None:
     """`agreement` is Spearman's correlation between two groups of people, where the table has two."""
     intro = (
-        f"Support vector regression on {image_count:,} images, over {splits['split'].nunique()} random half splits. "
-        "Each figure is Spearman's correlation on the half that was left out."
-    )
+        f"Support vector regression on {len(groups):,} images, over {splits['split'].nunique()} random half splits. "
+        f"Each figure is Spearman's correlation on the half that was left out. {describe_groups(groups)}"
+    ).strip()
     if agreement is not None:
         intro += (
             " It is trained on one group of people's scores and tested on the other's."
@@ -45,10 +48,13 @@ def _replacements(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _verdict(row: pd.Series) -> str:
     finding = "better than" if row.gain_low > 0 else "worse than" if row.gain_high < 0 else "not clearly different from"
+    interval = f"a 95% interval from {row.gain_low:+.3f} to {row.gain_high:+.3f}"
+    if np.isnan(row.gain_low):
+        interval = f"no interval, which takes {MIN_GROUPS} groups of images"
     return (
         f"With the 17 attention numbers in place of GIST's 512, the result is {finding} Isola's set: "
-        f"{row.spearman:.3f} against {row.spearman - row.gain:.3f}. That is a gain of {row.gain:+.3f}, with a 95% "
-        f"interval from {row.gain_low:+.3f} to {row.gain_high:+.3f}. The paper reports a gain of 2% on its own images."
+        f"{row.spearman:.3f} against {row.spearman - row.gain:.3f}. That is a gain of {row.gain:+.3f}, with "
+        f"{interval}. The paper reports a gain of 2% on its own images."
     )
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from sklearn.model_selection import KFold
 from sklearn.svm import SVR
 
 from vimem.attention.kernels import RBF
 from vimem.attention.statistics import spearman
+from vimem.data.splits import Split, folds, hold_out
 
 EPSILON = 0.1  # in standard deviations of the training scores
 COSTS = (0.1, 1.0, 10.0)
@@ -24,10 +24,24 @@ class Fit:
     gamma: float
 
 
+@dataclass(frozen=True)
+class HalfSplit:
+    train: np.ndarray  # positions of images
+    test: np.ndarray
+    inner: list[Split]  # positions in `train`
+
+
+def half_split(groups: np.ndarray, seed: int) -> HalfSplit:
+    """Each group stays on one side of the split, and of every fold inside the training half."""
+    train, test = hold_out(groups, 0.5, seed)
+    return HalfSplit(train, test, folds(groups[train], INNER_FOLDS, seed))
+
+
 def fit_and_predict(
-    kernels: Mapping[str, np.ndarray], features: Sequence[str], train: np.ndarray, scores: np.ndarray, test: np.ndarray
+    kernels: Mapping[str, np.ndarray], features: Sequence[str], split: HalfSplit, scores: np.ndarray
 ) -> Fit:
-    """`train` and `test` index the kernels, `train` in random order; `scores` are the training images' alone."""
+    """`scores` are the training images' alone."""
+    train, test = split.train, split.test
     targets = (scores - scores.mean()) / (scores.std() or 1)
     block = np.ix_(np.concatenate([train, test]), train)
     radial = np.prod([kernels[name][block] for name in features if name in RBF], axis=0)
@@ -40,8 +54,7 @@ def fit_and_predict(
         return model.predict(kernel[np.ix_(unknown, known)])
 
     def inner_score(setting: tuple[float, float]) -> float:
-        folds = KFold(INNER_FOLDS).split(train)
-        return sum(spearman(predict(*setting, known, unknown), targets[unknown]) for known, unknown in folds)
+        return sum(spearman(predict(*setting, known, unknown), targets[unknown]) for known, unknown in split.inner)
 
     gamma, cost = max(product(GAMMAS, COSTS), key=inner_score)
     return Fit(predict(gamma, cost, np.arange(len(train)), len(train) + np.arange(len(test))), cost, gamma)

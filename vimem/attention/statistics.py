@@ -1,4 +1,4 @@
-"""Classes, intervals and tests. Every value that comes in stands for one image, or for one split."""
+"""Classes, intervals and tests. A value stands for one image or one split, and groups of images are independent."""
 
 from pathlib import Path
 
@@ -7,8 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from vimem.errors import VimemError
+from vimem.model.metrics import MIN_GROUPS
 
 CLASSES = ("high", "typical", "low")
+CLASS_SIZE, DRAWS = 45, 1000  # the paper's classes, and how often they are drawn
 
 
 def memorability_classes(scores: pd.Series, source: Path) -> pd.Series:
@@ -36,29 +38,67 @@ def spearman(first: np.ndarray, second: np.ndarray) -> float:
     return float(stats.spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
 
 
-def mean_over_splits(values: pd.Series) -> tuple[float, float, float]:
+def mean_over_splits(values: pd.Series, groups: int) -> tuple[float, float, float]:
     """The mean over random half splits, and the ends of its 95% interval (Nadeau and Bengio, 2003).
 
     The splits share their images, so more of them do not shrink the error as independent samples would:
-    the variance's factor is 1 / splits + test size / training size, not 1 / splits.
+    the variance's factor is 1 / splits + test size / training size, not 1 / splits. Too few `groups` give no interval.
     """
     splits = len(values)
-    margin = stats.t.ppf(0.975, splits - 1) * values.std() * np.sqrt(1 / splits + 1)
+    freedom = min(splits, groups) - 1 if groups >= MIN_GROUPS else np.nan
+    margin = stats.t.ppf(0.975, freedom) * values.std() * np.sqrt(1 / splits + 1)
     return values.mean(), values.mean() - margin, values.mean() + margin
 
 
-def difference(first: pd.Series, second: pd.Series) -> dict[str, float]:
-    """The difference of two groups' means, its 95% interval, Cohen's d and Welch's two-sided p."""
-    first, second = first.dropna(), second.dropna()
+def standard_error(values: pd.Series, groups: pd.Series) -> float:
+    """Of the mean, where `groups` has each image's group under the same index."""
+    return float(np.linalg.norm(_errors_by_group(values, groups))) if groups[values.index].nunique() > 1 else np.nan
+
+
+def difference(first: pd.Series, second: pd.Series, groups: pd.Series) -> dict[str, float]:
+    """The difference of two classes' means, its 95% interval, Cohen's d and a two-sided p.
+
+    The standard error is cluster-robust, and where every group is one image the test is Welch's.
+    """
+    sides = first.dropna(), second.dropna()
     gap = first.mean() - second.mean()
     result = {"difference": gap, "ci_low": np.nan, "ci_high": np.nan, "cohen_d": np.nan, "p": np.nan}
-    # With no spread beyond rounding error there is nothing to test against.
-    if min(len(first), len(second)) < 2 or max(first.std(), second.std()) <= 1e-9 * first.abs().mean():
+    shares = [groups[side.index].value_counts(normalize=True) for side in sides]
+    if min(map(len, shares)) < 2:
         return result
-    test = stats.ttest_ind(first, second, equal_var=False)
-    low, high = test.confidence_interval()
-    pooled = np.average([first.var(), second.var()], weights=[len(first) - 1, len(second) - 1]) ** 0.5
-    return result | {"ci_low": low, "ci_high": high, "cohen_d": gap / pooled, "p": test.pvalue}
+    errors = [_errors_by_group(side, groups) for side in sides]
+    error = np.linalg.norm(errors[0].sub(errors[1], fill_value=0))  # a group may have images in both classes
+    if error <= 1e-9 * first.abs().mean():  # with no spread beyond rounding error there is nothing to test against
+        return result
+    variances = np.array([(part**2).sum() for part in errors])
+    effective_groups = np.array([1 / (part**2).sum() for part in shares])  # Kish's: uneven groups count for fewer
+    freedom = variances.sum() ** 2 / (variances**2 / (effective_groups - 1)).sum()  # Welch and Satterthwaite's
+    margin, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(gap) / error, freedom)
+    pooled = np.average([side.var() for side in sides], weights=[len(side) - 1 for side in sides]) ** 0.5
+    return result | {"ci_low": gap - margin, "ci_high": gap + margin, "cohen_d": gap / pooled, "p": p}
+
+
+def _errors_by_group(values: pd.Series, groups: pd.Series) -> pd.Series:
+    """Each group's part in the error of the mean, scaled as in the CR2 estimator. Their squares sum to its variance."""
+    residuals = (values - values.mean()).groupby(groups[values.index])
+    return residuals.sum() / len(values) / np.sqrt(1 - residuals.size() / len(values))
+
+
+def random_classes(classes: pd.Series, groups: pd.Series) -> np.ndarray | None:
+    """(DRAWS, 3, CLASS_SIZE) positions of images, in the order of CLASSES, or None if a class has too few to draw from.
+
+    A drawn class holds at most one image of a group.
+    """
+    random, drawn = np.random.default_rng(0), []
+    for name in CLASSES:
+        members = np.flatnonzero(classes == name)
+        members = members[groups.to_numpy()[members].argsort(kind="stable")]
+        _, starts, sizes = np.unique(groups.to_numpy()[members], return_index=True, return_counts=True)
+        if len(sizes) <= CLASS_SIZE:
+            return None
+        chosen = np.array([random.choice(len(sizes), CLASS_SIZE, replace=False) for _ in range(DRAWS)])
+        drawn.append(members[starts[chosen] + random.integers(sizes[chosen])])
+    return np.stack(drawn, axis=1)
 
 
 def holm(p: pd.Series) -> pd.Series:
