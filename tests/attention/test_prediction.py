@@ -49,7 +49,10 @@ def test_copies_and_groups_stay_on_one_side(tmp_path, monkeypatch):
         cv2.imwrite(str(tmp_path / f"{2 * index + 1}.jpg"), cv2.resize(picture, (120, 90)))
     table = pd.DataFrame({"file": range(32), "score": random.random(16).repeat(2), "Group ID": np.arange(32) // 4})
     table.assign(**{"Group ID": table["Group ID"].where(table.index % 2 == 0)}).to_csv(tmp_path / "scores.csv")
-    seen = []
+    seen, names = [], set().union(*FEATURE_SETS.values())
+    monkeypatch.setattr(
+        prediction, "feature_kernels", lambda *_: dict.fromkeys(names, np.eye(32))
+    )  # slow, and no matter
     monkeypatch.setattr(prediction, "half_split", lambda *given: seen.append(half_split(*given)) or seen[-1])
     summary = compare_features(tmp_path, splits=2, output=tmp_path / "out").summary
     assert len(seen) == 2

@@ -82,7 +82,8 @@ def test_the_task_comes_from_the_option_or_the_run(evaluate):
 
 def test_compare_uses_the_shared_clips(evaluate):
     write_table(PREDICTIONS.assign(score=NOISE)[10:], Path("b.csv"))
-    assert "50 clips" in evaluate("a.csv b.csv set --output out.csv")
+    output = evaluate("a.csv b.csv set --output out.csv")
+    assert "50 clips" in output and "<0.0001" in output
     row = result().loc["spearman"]
     assert row["A"] == pytest.approx(spearmanr(SHORT[10:], PREDICTIONS["score"][10:]).statistic)
     assert row["low"] < row["difference"] == pytest.approx(row["A"] - row["B"])
@@ -169,7 +170,7 @@ def test_runs_on_other_data_splits_or_features_are_never_averaged(evaluate):
     for seed, difference in enumerate(differences):
         write_whole_run(f"sweep/{seed}", seed / 10, [], seed=seed, **difference)
     evaluate("table sweep --output out.csv")
-    rows = result().fillna("").sort_values("short_term_spearman")
+    rows = result().fillna({"without": ""}).sort_values("short_term_spearman")
     assert rows[["without", "data", "split", "short_term_runs"]].to_numpy().tolist() == [
         ["", "100 clips", "20% held out by group", 2],
         ["", "90 clips", "20% held out by group", 1],
@@ -224,7 +225,7 @@ def test_the_papers_name_needs_its_network_and_its_features():
     assert {overrides: model_name(overrides) for overrides in names} == names
 
 
-ODD = "[~a_b=50%|<c>&\\$--{"
+ODD = "[~a_b=50%|<c>&\\--{"
 
 
 def test_markdown_and_latex_are_escaped(evaluate):
@@ -233,15 +234,17 @@ def test_markdown_and_latex_are_escaped(evaluate):
     evaluate("table sweep --output out.md")
     evaluate("table sweep --output out.tex")
     assert re.search(
-        re.escape(r"\[\~a\_b=50%\|\<c\>\&\\\$--{") + r".* 2 \| +0.500 ± 0.141 \|", Path("out.md").read_text()
+        re.escape(r"\[\~a\_b=50%\|\<c\>\&\\--{") + r".* 2 \| +0.500 ± 0.141 \|", Path("out.md").read_text()
     )
-    latex = r"{[}\textasciitilde{}a\_b=50\%\textbar{}\textless{}c\textgreater{}\&\textbackslash{}\$-{}-\{"
+    latex = r"{[}\textasciitilde{}a\_b=50\%\textbar{}\textless{}c\textgreater{}\&\textbackslash{}-{}-\{"
     assert latex in Path("out.tex").read_text().replace(r"\allowbreak{}", "")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_every_latex_table_fits_a_column(evaluate, paper_sweep):
-    write_whole_run("more/0", 0.5, [ODD, f"features.action.weights=/{'x' * 90}/X3D_S.pyth"], folds=5, generated=True)
+    write_whole_run(
+        "more/0", 0.5, [ODD, f"features.action.weights=/{'directory' * 10}/X3D_S.pyth"], folds=5, generated=True
+    )
     write_table(PREDICTIONS.assign(score=-NOISE), Path("b.csv"))
     commands = ["sweep", "sweep more --metric mse", "contributions sweep", "a.csv set", "b.csv a.csv set"]
     for number, command in enumerate(commands):

@@ -6,22 +6,27 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 
 from vimem.data.splits import group_labels
-from vimem.features.cache import Cache
-from vimem.features.duplicates import find_duplicates
 
 log = logging.getLogger(__name__)
 
 
 def find_groups(rows: pd.DataFrame, paths: Sequence[Path]) -> np.ndarray:
     """(images,) integers, equal for images that share a `group` or one of their `captions`, or are near-duplicates."""
-    duplicates = find_duplicates(paths, torch.device("cpu"), Cache()) if paths else None
-    groups = group_labels(rows, by_group=True, duplicates=duplicates)
+    groups = group_labels(rows, by_group=True, duplicates=_duplicates(paths) if paths else None)
     if note := describe_groups(groups):
         log.info(note)
     return groups
+
+
+def _duplicates(paths: Sequence[Path]) -> np.ndarray:
+    import torch  # slow to import, and a mistake in the tables should not wait for it
+
+    from vimem.features.cache import Cache
+    from vimem.features.duplicates import find_duplicates
+
+    return find_duplicates(paths, torch.device("cpu"), Cache())
 
 
 def describe_groups(groups: np.ndarray | pd.Series) -> str:

@@ -51,8 +51,8 @@ def mean_over_splits(values: pd.Series, groups: int) -> tuple[float, float, floa
 
 
 def standard_error(values: pd.Series, groups: pd.Series) -> float:
-    """Of the mean, where `groups` has each image's group under the same index."""
-    return float(np.linalg.norm(_errors_by_group(values, groups))) if groups[values.index].nunique() > 1 else np.nan
+    """Of the mean, where `groups` has each image's group number under the same index."""
+    return float(np.linalg.norm(_by_group(values, groups)[0]))
 
 
 def difference(first: pd.Series, second: pd.Series, groups: pd.Series) -> dict[str, float]:
@@ -63,25 +63,29 @@ def difference(first: pd.Series, second: pd.Series, groups: pd.Series) -> dict[s
     sides = first.dropna(), second.dropna()
     gap = first.mean() - second.mean()
     result = {"difference": gap, "ci_low": np.nan, "ci_high": np.nan, "cohen_d": np.nan, "p": np.nan}
-    shares = [groups[side.index].value_counts(normalize=True) for side in sides]
-    if min(map(len, shares)) < 2:
+    errors, shares = np.stack([_by_group(side, groups) for side in sides], axis=1)  # each (2, groups)
+    error = np.linalg.norm(errors[0] - errors[1])  # a group may have images in both classes
+    if not error > 1e-9 * first.abs().mean():  # with no spread beyond rounding error there is nothing to test against
         return result
-    errors = [_errors_by_group(side, groups) for side in sides]
-    error = np.linalg.norm(errors[0].sub(errors[1], fill_value=0))  # a group may have images in both classes
-    if error <= 1e-9 * first.abs().mean():  # with no spread beyond rounding error there is nothing to test against
-        return result
-    variances = np.array([(part**2).sum() for part in errors])
-    effective_groups = np.array([1 / (part**2).sum() for part in shares])  # Kish's: uneven groups count for fewer
+    variances = np.square(errors).sum(axis=1)
+    effective_groups = 1 / np.square(shares).sum(axis=1)  # Kish's: uneven groups count for fewer
     freedom = variances.sum() ** 2 / (variances**2 / (effective_groups - 1)).sum()  # Welch and Satterthwaite's
     margin, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(gap) / error, freedom)
     pooled = np.average([side.var() for side in sides], weights=[len(side) - 1 for side in sides]) ** 0.5
     return result | {"ci_low": gap - margin, "ci_high": gap + margin, "cohen_d": gap / pooled, "p": p}
 
 
-def _errors_by_group(values: pd.Series, groups: pd.Series) -> pd.Series:
-    """Each group's part in the error of the mean, scaled as in the CR2 estimator. Their squares sum to its variance."""
-    residuals = (values - values.mean()).groupby(groups[values.index])
-    return residuals.sum() / len(values) / np.sqrt(1 - residuals.size() / len(values))
+def _by_group(values: pd.Series, groups: pd.Series) -> np.ndarray:
+    """(2, groups): each one's part in the mean's error, as in the CR2 estimator, and its share of the values.
+
+    The parts' squares sum to the mean's variance. They are NaN unless the values are of two groups or more.
+    """
+    members, count = groups.reindex(values.index).to_numpy(int), groups.max() + 1
+    if len(set(members)) < 2:
+        return np.full((2, count), np.nan)
+    shares = np.bincount(members, minlength=count) / len(values)
+    residuals = np.bincount(members, values.to_numpy() - values.mean(), minlength=count)
+    return np.array([residuals / len(values) / np.sqrt(1 - shares), shares])
 
 
 def random_classes(classes: pd.Series, groups: pd.Series) -> np.ndarray | None:

@@ -10,14 +10,14 @@ from vimem.evaluate import paper
 from vimem.evaluate.runs import Run, find_runs
 from vimem.evaluate.typeset import GENERATED_NOTE, Narrow, Result, as_text
 
-KEYS = ["setting", "model", "without", "data", "split"]
+KEYS = ["setting", "model", "without", "data", "split", "name"]  # the last is for the narrow form alone
 MEANINGS = {
     "spearman": "Spearman's correlation on held-out clips",
     "pearson": "Pearson's correlation on held-out clips",
     "mse": "Mean squared error on held-out clips",
     "bare": "Spearman's correlation on held-out clips, with the video alone",
     "ridge": "Spearman's correlation of the ridge baseline on held-out clips",
-    "contribution": "The fall in held-out Spearman when a feature is shuffled among the clips",
+    "contribution": "A contribution is the fall in held-out Spearman when a feature is shuffled among the clips",
 }
 
 
@@ -47,7 +47,7 @@ def contributions_table(folders: Sequence[Path]) -> Result:
     table = table.sort_values(order, ascending=[key in KEYS for key in order], ignore_index=True)
     if any("low" in row for row in rows):
         notes.insert(0, "low to high is a run's 95% interval, averaged over the seeds.")
-    notes.insert(0, f"contribution: {MEANINGS['contribution'].lower().replace('spearman', 'Spearman')}.")
+    notes.insert(0, f"{MEANINGS['contribution']}.")
     return _result(table, "contribution", runs, notes)
 
 
@@ -58,18 +58,24 @@ def _shared(runs: Sequence[Run]) -> set[str]:
 
 
 def _keys(runs: Sequence[Run]) -> list[dict[str, object]]:
-    shared = _shared(runs)
-    return [
-        {
-            "setting": " ".join(word for word in run.setting if word not in shared) or "default",
-            "model": paper.model_name(run.setting),
-            "without": ", ".join(paper.FEATURE_NAMES.get(name, name) for name in run.without),
-            "data": run.data,
-            "split": run.split,
-            "task": run.task,
-        }
-        for run in runs
-    ]
+    shared, rows = _shared(runs), list[dict[str, object]]()
+    alone = len({run.setting for run in runs}) == 1
+    for run in runs:
+        model, words = paper.model_name(run.setting), [word for word in run.setting if word not in shared]
+        implied = (paper.CHOICES if model else ()) + (("data", "data.root") if alone else ())
+        telling = [word for word in words if word.lstrip("+").partition("=")[0] not in implied]
+        rows.append(
+            {
+                "setting": " ".join(words) or "default",
+                "model": model,
+                "without": ", ".join(paper.FEATURE_NAMES.get(name, name) for name in run.without),
+                "data": run.data,
+                "split": run.split,
+                "name": " ".join([model, *telling]).strip() or "default",
+                "task": run.task,
+            }
+        )
+    return rows
 
 
 def _over_seeds(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -86,52 +92,47 @@ def _over_seeds(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _result(table: pd.DataFrame, figure: str, runs: Sequence[Run], notes: list[str]) -> Result:
-    """What all rows have in common moves to the notes, except that a row always says if its data is generated."""
+    """The data and the split move to the notes where all rows share them, but a row always says if it is generated."""
     common = [key for key in ("data", "split") if table[key].nunique() == 1]
-    basis = "; ".join(filter(None, (f"{key}: {table[key][0]}" * bool(table[key][0]) for key in common)))
-    caveats = [f"{basis[:1].upper()}{basis[1:]}."] if basis else []
-    caveats += [groups] if (groups := paper.describe_groups(list(table["model"]))) else []
-    if len(lacking := table[table["model"].ne("") & table["without"].ne("")]):
-        parts = dict.fromkeys(", ".join(lacking["without"]).split(", "))
-        caveats.append(f"Runs without {' or '.join(parts)} lack part of the paper's model.")
-    generated = any(run.generated for run in runs)
-    caveats += [GENERATED_NOTE] * generated
+    caveats = [f"{key.capitalize()}: {table[key][0]}." for key in common if table[key][0]]
+    if groups := paper.describe_groups(list(table["model"])):
+        caveats.append(groups)
+    if lacking := ", ".join(filter(None, table["without"][table["model"] != ""])):
+        caveats.append(
+            f"Runs without {' or '.join(dict.fromkeys(lacking.split(', ')))} lack part of the paper's model."
+        )
+    if generated := any(run.generated for run in runs):
+        caveats.append(GENERATED_NOTE)
+    cells, seeds = _narrow_cells(table, figure, common)
+    narrow = Narrow(cells, [f"{MEANINGS[figure]}; {seeds}.", *caveats])
 
-    narrow = _narrow(table, figure, runs, common, caveats)
-    shared = [f"Every run has {' '.join(sorted(words))}"] if (words := _shared(runs)) else []
-    notes = ["Each figure is the mean over seeds, with the standard deviation where there are several.", *notes]
-    unsaid = [
-        key for key in KEYS if not table[key].ne("").any() or (key in common and not (key == "data" and generated))
+    notes = [
+        "Each figure is the mean over seeds, with the standard deviation where there are several.",
+        *notes,
+        *caveats,
     ]
-    return Result(table.drop(columns=unsaid), [*notes, *caveats, *shared], narrow, [run.path for run in runs])
+    if shared := _shared(runs):
+        notes.append(f"Every run has {' '.join(sorted(shared))}")
+    unsaid = {"name", *common, *(key for key in KEYS if table[key].eq("").all())} - ({"data"} if generated else set())
+    return Result(table.drop(columns=list(unsaid)), notes, narrow, [run.path for run in runs])
 
 
-def _narrow(table: pd.DataFrame, figure: str, runs: Sequence[Run], common: list[str], caveats: list[str]) -> Narrow:
-    """One name for each row, which holds all that sets it apart, and one figure for each task."""
-    names = []
-    for row in table.to_dict("records"):
-        unsaid = {"default", "data.root"} if len({run.setting for run in runs}) == 1 else {"default"}
-        unsaid |= set(paper.CHOICES if row["model"] else ())
-        words = [word for word in row["setting"].split(" ") if word.lstrip("+").partition("=")[0] not in unsaid]
-        name = " ".join(filter(None, [row["model"], *words])) or "default"
-        details = [
-            f"without {row['without']}" * bool(row["without"]),
-            *(row[key] for key in ("data", "split") if key not in common),
-        ]
-        names.append(f"{name} ({'; '.join(filter(None, details))})" if any(details) else name)
-    seeds, text = table.filter(regex="_runs$"), as_text(table)
-    counts = sorted(set(seeds.stack().dropna()))
-    cells = pd.DataFrame({"model": names})
-    for task in (name.removesuffix("_runs") for name in seeds):
+def _narrow_cells(table: pd.DataFrame, figure: str, common: list[str]) -> tuple[pd.DataFrame, str]:
+    """A name that holds all that sets a row apart, and one figure for each task; then what the figures are over."""
+    text, seeds = as_text(table), table.filter(regex="_runs$")
+    text["without"] = text["without"].str.replace("^(?=.)", "without ", regex=True)
+    details = [
+        "; ".join(filter(None, row)) for row in text[["without", "data", "split"]].drop(columns=common).to_numpy()
+    ]
+    cells = pd.DataFrame({"model": text["name"] + [f" ({detail})" if detail else "" for detail in details]})
+    counts = set(seeds.stack().dropna())
+    for task in seeds.columns.str.removesuffix("_runs"):
         cells[task] = text[f"{task}_{figure}"]
         if len(counts) > 1:
-            cells[task] += (" (" + text[f"{task}_runs"] + ")").where(cells[task].ne(""), "")
+            cells[task] += (" (" + text[f"{task}_runs"] + ")").where(cells[task] != "", "")
     if "feature" in table:  # each setting's name stands once, above its features
-        titles = cells.drop_duplicates("model")[["model"]]
-        features = cells.assign(
-            model=[f"\N{EM SPACE}{paper.FEATURE_NAMES.get(name, name)}" for name in table["feature"]]
-        )
-        cells = pd.concat([titles, features]).sort_index(kind="stable").fillna("")
-    over = "one seed" if counts == [1] else f"mean ± standard deviation over {counts[0]} seeds"
-    over = "mean ± standard deviation over (n) seeds" if len(counts) > 1 else over
-    return Narrow(cells, [f"{MEANINGS[figure]}; {over}.", *caveats])
+        features = [f"\N{EM SPACE}{paper.FEATURE_NAMES.get(name, name)}" for name in table["feature"]]
+        parts = [cells[["model"]].drop_duplicates(), cells.assign(model=features)]
+        cells = pd.concat(parts).sort_index(kind="stable").fillna("").reset_index(drop=True)
+    count = "(n)" if len(counts) > 1 else counts.pop()
+    return cells, "one seed" if count == 1 else f"mean ± standard deviation over {count} seeds"

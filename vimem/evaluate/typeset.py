@@ -21,7 +21,8 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$"}
     | {"\N{EM SPACE}": r"\quad{}", "\N{ZERO WIDTH SPACE}": r"\allowbreak{}"}
 )
-_BREAKS = re.compile(r"([=/_,]|\.(?=\D)|[^\s=/_,.]{14})(?=\S)")  # where a long setting may go on to the next line
+# Where a long setting may go on to the next line.
+_BREAKS = re.compile(r"([=/_,]|\.(?=\D)|[^\s=/_,.]{6}(?=[^\s=/_,.]{8}))(?=\S)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
         text[name] = [form(value) if pd.notna(value) else "" for value in table[name]]
         if f"{name}_sd" in table:
             text[name] += [f" ± {form(spread)}" if pd.notna(spread) else "" for spread in table[f"{name}_sd"]]
-    return text
+    return text.replace({"p": {"0.0000": "<0.0001"}})
 
 
 def plain_text(result: Result) -> str:
@@ -79,19 +80,22 @@ def markdown(result: Result) -> str:
 
 def latex(result: Result) -> str:
     """The narrow form, no wider than the line and with no package needed. The other notes are comments."""
-    cells, notes = result.narrow.cells.map(_to_latex), result.narrow.notes
-    names, figures = result.narrow.cells.iloc[:, 0], result.narrow.cells.iloc[:, 1:]
-    if names.str.len().max() > UNWRAPPED_CHARACTERS:
-        # A digit is half an em wide, and no character of a figure is much wider.
-        widest = [max(len(heading), column.str.len().max()) for heading, column in figures.items()]
-        width = rf"\dimexpr\linewidth-{0.55 * sum(widest):.1f}em-{2 * len(cells.columns)}\tabcolsep\relax"
-        breakable = names.map(lambda name: _to_latex(_BREAKS.sub("\\1\N{ZERO WIDTH SPACE}", name)))
-        cells.iloc[:, 0] = rf"\parbox[t]{{{width}}}{{\raggedright\strut " + breakable + r"\strut}"
-    cells.iloc[:, 1:] = cells.iloc[:, 1:].replace("^-", "$-$", regex=True)
+    cells, notes = result.narrow.cells, result.narrow.notes
+    names, figures = cells.iloc[:, 0], cells.iloc[:, 1:].map(_to_latex).replace("^-", "$-$", regex=True)
+    layout = [r"\begin{minipage}{\linewidth}\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+    if names.str.len().max() <= UNWRAPPED_CHARACTERS:
+        names = names.map(_to_latex)
+    else:  # the names wrap in the width that the figures leave
+        widest = " ".join(max([_to_latex(heading), *column], key=len) for heading, column in figures.items())
+        layout.append(rf"\settowidth{{\dimen0}}{{{widest}}}")
+        layout.append(rf"\edef\namewidth{{\the\dimexpr\linewidth-\dimen0-{2 * len(cells.columns)}\tabcolsep}}")
+        layout.append(r"\def\rowname#1{\parbox[t]{\namewidth}{\raggedright\strut#1\strut}}")
+        breakable = names.str.replace(_BREAKS, "\\1\N{ZERO WIDTH SPACE}", regex=True)
+        names = r"\rowname{" + breakable.map(_to_latex) + "}"
     lines = [
         *(f"% {_one_line(note)}" for note in result.notes if note not in notes),
-        r"\begin{minipage}{\linewidth}\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        _tabulate(cells, "latex_raw", list(figures)),
+        *layout,
+        _tabulate(pd.concat([names, figures], axis=1), "latex_raw", list(figures)),
         rf"\par\smallskip\raggedright {_to_latex(' '.join(notes))}",
         r"\end{minipage}",
     ]
