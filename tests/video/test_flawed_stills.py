@@ -92,10 +92,21 @@ def test_the_note_names_the_side_that_is_left(photo, show):
 @pytest.mark.parametrize("kind", ["jpeg", "optimised_jpeg", "png"])
 def test_a_lost_sector(kind, photo, show):
     whole = encode(photo, kind)
-    at = len(whole) * 9 // 10
-    pixels, note = show(whole[:at] + bytes(512) + whole[at + 512 :])
-    assert note.startswith("damaged: scored the top")
-    assert np.array_equal(pixels, show(whole)[0][: len(pixels)])
+    for percent in range(80, 96):
+        at = len(whole) * percent // 100
+        pixels, note = show(whole[:at] + bytes(512) + whole[at + 512 :])
+        assert note.startswith("damaged: scored the top")
+        assert np.array_equal(pixels, show(whole)[0][: len(pixels)])
+
+
+def test_a_lost_sector_between_restart_markers_costs_only_its_rows(photo, show):
+    whole = encode(photo, "jpeg", restart_marker_rows=1)
+    rows = {row.tobytes() for row in show(whole)[0]}
+    for percent in range(10, 80, 7):
+        at = len(whole) * percent // 100
+        pixels, note = show(whole[:at] + bytes(512) + whole[at + 512 :])
+        assert re.fullmatch(r"damaged: scored the intact [89]\d% of the picture", note)
+        assert all(row.tobytes() in rows for row in pixels)
 
 
 @pytest.mark.parametrize("kind", ["jpeg", "optimised_jpeg", "progressive_jpeg"])

@@ -1,5 +1,6 @@
 """Decode a JPEG, and tell the picture from what libjpeg makes up where data is missing."""
 
+import bisect
 import io
 import re
 from collections.abc import Iterator
@@ -12,7 +13,8 @@ from vimem.errors import ClipError
 from vimem.video.partial import DECODING_ERRORS, Decoded, decode_rows
 
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # but for those that stand alone, such as a restart
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
+_HUFFMAN_TABLES, _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xc4", b"\xff\xda", b"\xff\xd9"
 _LOST_SECTOR = bytes(256)
 _READ_AHEAD_BYTES = 16  # libjpeg wants up to 8 bytes beyond the last block, unless a marker follows
 
@@ -64,16 +66,22 @@ def _ends_in_grey(image: JpegImageFile) -> bool:
     return all(abs(level - 128) <= 1 for level in corner.tobytes())
 
 
-def _scans(data: bytes, find_ends: bool = True) -> Iterator[_Scan]:
-    """Without `find_ends`, which takes a pass over the data, a scan is taken to run to the end of the file."""
+def _segments(data: bytes) -> Iterator[tuple[bytes, bytes, int]]:
+    """Each marker before the end of the image, with its parameters and the position after them."""
     position = 2
     while (marker := _MARKER.search(data, position)) and marker[0] != _END_OF_IMAGE:
         position = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
-        header = data[marker.end() + 3 : position]
-        if marker[0] == _START_OF_SCAN and position <= len(data) and len(header) >= 5:
-            following = _MARKER.search(data, position) if find_ends else None
+        if position <= len(data):
+            yield marker[0], data[marker.end() + 2 : position], position
+
+
+def _scans(data: bytes, find_ends: bool = True) -> Iterator[_Scan]:
+    """Without `find_ends`, which takes a pass over the data, a scan is taken to run to the end of the file."""
+    for marker, header, start in _segments(data):
+        if marker == _START_OF_SCAN and len(header) >= 6:
+            following = _MARKER.search(data, start) if find_ends else None
             end = following.start() if following else len(data)
-            yield _Scan(header[:-3:2], range(header[-3], header[-2] + 1), header[-1] & 15, position, end)
+            yield _Scan(header[1:-3:2], range(header[-3], header[-2] + 1), header[-1] & 15, start, end)
 
 
 def _from_rows(data: bytes, least_size: tuple[int, int], scan: _Scan) -> Decoded:
@@ -83,17 +91,35 @@ def _from_rows(data: bytes, least_size: tuple[int, int], scan: _Scan) -> Decoded
         flaw = "damaged" if data[end:].removesuffix(_END_OF_IMAGE).strip(b"\0") else "cut short"
         return decode_rows(_open(data[:end] + bytes(_READ_AHEAD_BYTES), least_size), flaw)
 
-    def is_complete(end: int) -> bool:
-        return not up_to(end).flaw
-
+    everything = up_to(scan.end)
     zeros = data.find(_LOST_SECTOR, scan.start, scan.end)
     if zeros < 0:
-        return up_to(scan.end)
-    # A flat area can be coded as zeros too. If so, the last block ends where the scan does.
-    if is_complete(scan.end) and not is_complete(scan.end - 4 * _READ_AHEAD_BYTES):
-        return up_to(scan.end)
-    only_cut = scan.end == len(data) and not data.endswith(_LOST_SECTOR) and not is_complete(scan.end)
-    return up_to(scan.end if only_cut else zeros)
+        return everything
+    if _zeros_mean_flat(data[: scan.start]):
+        # If they are genuine, the last block ends where the scan does, unless the file simply stops before it.
+        stops = scan.end == len(data) and not data.endswith(_LOST_SECTOR)
+        genuine = stops if everything.flaw else bool(up_to(scan.end - 4 * _READ_AHEAD_BYTES).flaw)
+        if genuine:
+            return everything
+    above = up_to(zeros)
+    # Decoding recovers at a restart marker. With no more than one to a row of blocks, the rest is where it belongs.
+    restarts = [marker.end() for marker in _RESTART.finditer(data, scan.start, scan.end)]
+    later = restarts[bisect.bisect(restarts, data.rfind(_LOST_SECTOR, zeros, scan.end)) :]
+    if len(later) < 2 or len(restarts) > JpegImageFile(io.BytesIO(data)).height / 8:
+        return above
+    image, below = everything.image, range(up_to(later[1]).rows.stop, everything.rows.stop)
+    image.paste(image.crop((0, below.start, image.width, below.stop)), (0, len(above.rows)))
+    return Decoded(image, range(len(above.rows) + len(below)), above.flaw, has_gap=True)
+
+
+def _zeros_mean_flat(header: bytes) -> bool:
+    """Whether the first code of every Huffman table, which is all zeros, stands for no change."""
+    for marker, tables, _ in _segments(header):
+        while marker == _HUFFMAN_TABLES and len(tables) > 17:
+            if tables[17]:
+                return False
+            tables = tables[17 + sum(tables[1:17]) :]
+    return True
 
 
 def _from_scans(data: bytes, least_size: tuple[int, int], scans: list[_Scan]) -> Decoded:

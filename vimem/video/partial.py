@@ -16,6 +16,7 @@ class Decoded:
     image: Image.Image
     rows: range  # those that are intact, as they are stored
     flaw: str = ""  # "cut short" or "damaged", if any rows or detail are missing
+    has_gap: bool = False  # rows were left out of the middle, and those below them moved up
 
 
 def decode_rows(image: ImageFile, flaw: str) -> Decoded:

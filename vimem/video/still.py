@@ -108,7 +108,7 @@ def _flaw_note(decoded: Decoded) -> str:
     if share == 1:
         return decoded.flaw and f"{decoded.flaw}: scored without its finest detail"
     side = "bottom" if decoded.rows.start else orientation(decoded.image)[1]
-    return f"{decoded.flaw}: scored the {side} {int(100 * share)}% of the picture"
+    return f"{decoded.flaw}: scored the {'intact' if decoded.has_gap else side} {int(100 * share)}% of the picture"
 
 
 @contextmanager
