@@ -173,7 +173,11 @@ def test_samples_without_a_white_level(dtype, white, picture, tmp_path):
     assert f"took {white} as white" in note
 
 
-def test_an_image_without_pixels():
+def test_an_image_without_pixels(picture, tmp_path):
+    with Image.open(save(picture, tmp_path / "a.png")) as image:
+        pass
+    with pytest.raises(ClipError, match="closed before it was read"):
+        from_image(image)
     with pytest.raises(ClipError, match="no pixels"):
         from_image(Image.new("RGB", (0, 5)))
 

@@ -2,13 +2,14 @@
 
 import bisect
 import random
+import struct
 from contextlib import suppress
 from dataclasses import dataclass
 
 from PIL import Image
 from PIL.ImageFile import ImageFile
 
-DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError)  # each Pillow plugin has its own
+DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error)  # each plugin has its own
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,8 @@ def from_image(image: Image.Image) -> Media:
     """An image of any mode, which is left as it is. Of a file with several pages, the current one is taken."""
     if not image.width or not image.height:
         raise ClipError("the image has no pixels")
+    if isinstance(image, ImageFile) and image.tile and image.fp is None:
+        raise ClipError("the image's file was closed before it was read: call its load() first, or pass the path")
     with _as_clip_errors():
         return from_animation(image, lambda: None) if is_animation(image) else _still(*render(image))
 
