@@ -72,7 +72,7 @@ def test_a_picture_with_nothing_drawn_is_blank(cut_out, tmp_path):
         ("a.mov", "-c:v prores_ks -pix_fmt yuva444p10le"),
         ("a.mkv", "-c:v ffv1 -pix_fmt yuva420p"),
         ("a.webm", "-c:v libvpx-vp9 -pix_fmt yuva420p -crf 10 -cpu-used 8"),
-        ("a.webm", "-c:v libvpx -pix_fmt yuva420p -qmax 10 -auto-alt-ref 0"),
+        ("a.webm", "-c:v libvpx -pix_fmt yuva420p -crf 4 -b:v 10M -auto-alt-ref 0"),
     ],
 )
 def test_a_still_and_its_video_are_shown_alike(name, options, cut_out, ffmpeg, tmp_path):
