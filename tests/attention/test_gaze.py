@@ -97,12 +97,13 @@ def test_untidy_tables_and_real_images_give_the_same_result(tmp_path, caplog):
     clean = study(tmp_path, looks[looks["file"] != "6.jpg"], scores[:6])
     for index in range(6):
         cv2.imwrite(str(tmp_path / f"{index}.PNG"), np.zeros(SIZE[::-1], np.uint8))
-    untidy = looks.drop(columns="order").set_axis(["Image", "Subject", "X", "Y", "Duration (ms)"], axis=1)
+    untidy = looks.drop(columns="order").set_axis(["Shown", "Subject", "X", "Y", "Duration (ms)"], axis=1)
+    untidy = untidy.assign(ID=range(len(untidy)), Shown="pictures/" + untidy["Shown"].str.removesuffix(".jpg"))
     untidy.to_csv(tmp_path / "untidy.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
     scores[:6].assign(file=range(6))[::-1].to_excel(tmp_path / "scores.xlsx", index=False)
     found = compare_gaze(tmp_path / "untidy.csv", tmp_path / "scores.xlsx", output=tmp_path)
     pd.testing.assert_frame_equal(found.tests, clean.tests)
-    assert "left out: 6.jpg" in caplog.text
+    assert "left out: pictures/6" in caplog.text
 
 
 @pytest.mark.filterwarnings("error")
@@ -123,7 +124,7 @@ def test_what_cannot_be_measured_is_empty(tmp_path):
         ("0,a,1,5,5,200\n0.jpg,a,1,9,9,200", "line 3: an earlier line has the same"),
         ("0,a,1,0.5,0.4,200", "do not look like pixels"),
         ("0,a,1,960,540,200", "100% are outside their image"),
-        ("other,a,1,5,5,200", "no column names the clips, which are other"),
+        ("other,a,1,5,5,200", "no column names the clips, which are 0.jpg"),
         ("0,a,1,5,5,200", "do not make three classes"),
     ],
 )

@@ -93,6 +93,7 @@ def test_what_has_no_partner_is_counted_and_named(official_copy, caplog):
 
 def test_a_test_set_or_template_is_never_taken_for_labels(official_copy):
     write(official_copy, {"test-set/truth.csv": GROUND_TRUTH, "truth_test.csv": GROUND_TRUTH, "empty.csv": TEMPLATE})
+    write(official_copy, {"README.txt": "Short-term memorability\nis measured after minutes."})
     assert read_mediaeval(official_copy, "short_term").source.endswith("ground-truth_dev-set.csv")
     with pytest.raises(VimemError, match="is a test set"):
         read_mediaeval(official_copy / "test-set", "short_term")
@@ -235,6 +236,14 @@ def test_groups(tmp_path, caplog, heading, written, groups):
     write(tmp_path, scores(rows, f"file,score,{heading}") | each("{}.mp4", DEV))
     assert list(read_csv(tmp_path).rows["group"][: len(groups)]) == groups
     assert ("'age group' is not used; to use it, call it group" in caplog.text) == (heading == "age group")
+
+
+def test_own_labels_that_spell_out_a_rare_suffix_beside_row_numbers(tmp_path):
+    write(
+        tmp_path,
+        scores((f"{n},{31 - n}.psd,{n}" for n in DEV), "id,name,score") | each("{}.jpg", DEV) | each("{}.psd", DEV),
+    )
+    assert read_csv(tmp_path).rows["path"][0] == tmp_path / "21.psd"
 
 
 def test_own_labels_under_mediaeval_headings_follow_the_task(tmp_path):

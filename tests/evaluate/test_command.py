@@ -127,6 +127,14 @@ def test_row_numbers_and_totals_are_not_taken_for_clips(evaluate):
     assert list(result()["value"]) == pytest.approx([1, 1, 0])
 
 
+def test_categories_in_both_tables_are_not_taken_for_clips(evaluate):
+    table = pd.DataFrame({"video": range(12), "kind": list("abcd") * 3, "score": SHORT[:12]})
+    table.to_csv("labels.csv", index=False)
+    table[::-1].to_csv("b.csv", index=False)
+    evaluate("score b.csv labels.csv --output out.csv")
+    assert result()["value"]["spearman"] == pytest.approx(1)
+
+
 def test_generated_labels_are_marked(evaluate):
     Path("set", GENERATED_MARKER).touch()
     assert "say nothing about people" in evaluate("score a.csv set --output out.csv")

@@ -11,7 +11,7 @@ from vimem.data.labels import label_columns, read_labels
 from vimem.data.layout import check_folder, find_media
 from vimem.data.matching import match_names, some
 from vimem.data.sheets import place
-from vimem.data.tables import Column, read_table
+from vimem.data.tables import Column, possible_names, read_table
 from vimem.errors import VimemError
 from vimem.output import check_outputs
 from vimem.report.table import write_table
@@ -42,6 +42,11 @@ def read_halves(table: Path, files: pd.Series) -> pd.DataFrame | None:
         if rows[name].nunique() == 1:
             raise VimemError(f"{table}: the scores in {name} are all equal")
     return rows.set_index("file").loc[files.map(match_names(files, rows["file"], table)), list(HALVES)]
+
+
+def known_images(folder: Path, scores: Path | None) -> Collection[str]:
+    """The names that fixations have to match: those in any table of scores, or else those of the folder's images."""
+    return possible_names(scores, label_columns("short_term")) if scores else find_media(folder, IMAGE_SUFFIXES)
 
 
 def read_scores_of(files: Collection[str], table: Path) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A table of fixations, checked and put in viewing order."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,9 @@ COLUMNS = (
 log = logging.getLogger(__name__)
 
 
-def read_fixations(path: Path) -> pd.DataFrame:
+def read_fixations(path: Path, images: Collection[str] = ()) -> pd.DataFrame:
     """COLUMNS by line number, and `ordinal`, which counts each observer's fixations on an image from 1."""
-    looks = read_table(path, COLUMNS)
+    looks = read_table(path, COLUMNS, clips=images)
 
     def refuse(faulty: pd.Series, cause: str) -> None:
         if faulty.any():

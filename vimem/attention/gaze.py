@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vimem.attention.congruency import box_congruency, roc_congruency
-from vimem.attention.files import check_page, find_images, read_scores_of, write_tables
+from vimem.attention.files import check_page, find_images, known_images, read_scores_of, write_tables
 from vimem.attention.fixations import inside_images, read_fixations
 from vimem.attention.gaze_page import write_gaze_page
 from vimem.attention.groups import find_groups
@@ -45,14 +45,15 @@ def compare_gaze(
     if not all(0 < value < np.inf for value in (*(size or ()), 1 if px_per_degree is None else px_per_degree)):
         raise VimemError("the size and the pixels per degree must be above 0")
     table = Path(fixations)
-    looks = read_fixations(table)
+    folder = Path(images or table.parent)
+    looks = read_fixations(table, known_images(folder, None if scores is None else Path(scores)))
     given = None if scores is None else read_scores_of(looks["file"].unique(), Path(scores))
     if given is not None:
         looks = looks[looks["file"].isin(given.index)]
     files = looks["file"].unique()
     needs_images = images is not None or size is None or scores is None
     advice = "name the images' folder, or give their size and a table of scores"
-    paths = find_images(files, Path(images or table.parent), advice) if needs_images else []
+    paths = find_images(files, folder, advice) if needs_images else []
     page = check_page(output, "gaze", GazeTables._fields, [table, Path(scores or table)])
 
     sizes = [size] * len(files) if size else for_each_image(lambda image: image.shape[1::-1], paths, "sizes")

@@ -53,6 +53,10 @@ class Candidate:
         return [known[cell] for cell in self.cells]
 
     @property
+    def is_varied(self) -> bool:
+        return 2 * len(set(self.cells)) > len(self.cells)
+
+    @property
     def is_file(self) -> bool:
         return heading_key(self.heading) == "file"
 

@@ -80,7 +80,7 @@ def find_test_folder(root: Path) -> Path:
 
 def find_template(folder: Path) -> Path | None:
     """The table that lists a test set's clips under the headings of the labels."""
-    tables = [path for path in _tables(folder, with_test=True) if has_columns(path, [ANY_SCORE])]
+    tables = [path for path in _tables(folder, with_test=True) if has_columns(path, [FILE, ANY_SCORE])]
     return _only(tables, "the list of test clips", "move one of them away")
 
 
@@ -92,7 +92,7 @@ def find_captions(folder: Path, labels: Path | None, clips: Collection[str], wit
 
 def find_captions_near(labels: Path, root: Path | None, clips: Collection[str]) -> Path | None:
     """The captions of the `clips` that go with a public data set's labels, below `root` or else close to the labels."""
-    if not has_columns(labels, [ANY_SCORE]):
+    if not has_columns(labels, [FILE, ANY_SCORE]):
         return None
     folder = labels.resolve().parent
     folder = folder.parent if _LABELS_FOLDER.fullmatch(folder.name) else folder
@@ -105,7 +105,7 @@ def _caption_tables(tables: Iterable[Path], labels: Path | None) -> list[Path]:
     return [
         path
         for path in tables
-        if not has_columns(path, [ANY_SCORE])
+        if not has_columns(path, [FILE, ANY_SCORE])
         and not (labels and path.samefile(labels))
         and ("caption" in path.name.lower() or has_columns(path, [FILE, CAPTIONS]))
     ]
@@ -118,7 +118,7 @@ def _naming(tables: list[Path], clips: Collection[str]) -> list[Path]:
 
 
 def _filled_in(root: Path) -> list[Path]:
-    tables = [path for path in _tables(root, with_test=False) if has_columns(path, [ANY_SCORE])]
+    tables = [path for path in _tables(root, with_test=False) if has_columns(path, [FILE, ANY_SCORE])]
     return [path for path in tables if read_table(path, [ANY_SCORE])[ANY_SCORE.name].ne("").any()]
 
 

@@ -8,7 +8,7 @@ from itertools import islice, product
 from pathlib import Path, PurePosixPath
 
 from vimem.errors import VimemError
-from vimem.video.suffixes import IMAGE_SUFFIXES, MEDIA_SUFFIXES, VIDEO_SUFFIXES
+from vimem.video.suffixes import IMAGE_SUFFIXES, MEDIA_SUFFIXES, OTHER_MEDIA_SUFFIXES, VIDEO_SUFFIXES
 
 
 def clip_name(name: str) -> str:
@@ -24,7 +24,8 @@ def clip_id(name: str) -> str:
 
 def is_file_name(text: str) -> bool:
     """Whether it ends in the suffix of a video or an image, and is no web address."""
-    return clip_id(text) != clip_name(text) and "://" not in text
+    suffix = text[text.rfind(".") :].strip().lower()
+    return (suffix in MEDIA_SUFFIXES or suffix in OTHER_MEDIA_SUFFIXES) and "://" not in text
 
 
 def name_key(name: str) -> str:

@@ -59,7 +59,10 @@ def read_table(
 def possible_names(path: Path, columns: Sequence[Column], *, header_optional: bool = False) -> list[str]:
     """The values of each column that could name clips: what another table has to match."""
     sheet = find_header(path, columns, header_optional)
-    cells = chain(*(column.cells for column in plausible(_candidates(sheet, _rows(path, sheet)))))
+    found = plausible(_candidates(sheet, _rows(path, sheet)))
+    # A column of categories would match its like in the other table.
+    varied = [column for column in found if may_head_clips(column.heading) or column.holds_files or column.is_varied]
+    cells = chain(*(column.cells for column in varied or found))
     return [cell for cell in dict.fromkeys(cells) if cell and not _SUMMARY.fullmatch(cell)]
 
 
