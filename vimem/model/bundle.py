@@ -15,10 +15,12 @@ from vimem.features.cache import Arrays
 from vimem.features.captions import Vocabulary
 from vimem.features.catalogue import FEATURES
 from vimem.features.head import Head
+from vimem.features.own_weights import weights_of_model
 from vimem.features.saliency import Saliency
 from vimem.model.file import ModelFile, write_model_file
 from vimem.model.inputs import Inputs, gather, with_captions
 from vimem.model.net import Architecture, ViMemNet
+from vimem.paths import without_paths
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,14 @@ class Bundle:
         computed = self.features | {"saliency": self.saliency}
         for name, feature in computed.items():
             settings = feature.settings()
+            if settings.get("weights"):  # found again by its digest
+                settings["weights"] = Path(settings["weights"]).name
             definitions[name] = {"source": "video", "version": feature.version, "settings": settings}
             if head := settings.pop("head", None):
                 definitions[name]["head_backbones"] = head.backbones
                 arrays |= {f"{name}.{key}": array for key, array in head.arrays.items()}
         backbones = {name: asdict(BACKBONES[name]) for feature in computed.values() for name in feature.backbones}
-        description = {"about": asdict(self.about), "architecture": asdict(self.net.architecture)}
+        description = {"about": without_paths(asdict(self.about)), "architecture": asdict(self.net.architecture)}
         write_model_file(path, description | {"features": definitions, "backbones": backbones}, arrays)
 
     @classmethod
@@ -83,6 +87,8 @@ class Bundle:
                 settings = dict(definition["settings"])
                 if "head_backbones" in definition:
                     settings["head"] = Head(tuple(definition["head_backbones"]), part(f"{name}."))
+                if settings.get("weights"):
+                    settings["weights"] = weights_of_model(path, settings["weights"], settings["digest"])
                 computed[name] = FEATURES[name](**settings)
 
         with torch.random.fork_rng(devices=[]):  # layers draw their first weights, which is not the caller's business
