@@ -8,10 +8,3 @@ shard: 0 # ... and extract this one
 hydra:
   run:
     dir: .
-  output_subdir: null
-  job_logging: # no log file
-    root:
-      handlers: []
-    handlers:
-      file:
-        delay: true

@@ -1,4 +1,5 @@
 defaults:
+  - schema # the structured configs of vimem/train/schema.py
   - task: short_term
   - data: mediaeval
   - features: default
@@ -8,6 +9,7 @@ defaults:
   - _self_
   - experiment: null
   - search: null
+  - override hydra/job_logging: stdout
 
 seed: 0
 refit: false # after measuring, fit the saved model on all labels
@@ -17,13 +19,16 @@ hydra:
   job:
     name: train
   run:
-    dir: ${run_folder:${resume},outputs/${now:%Y-%m-%d_%H-%M-%S_%f}}
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: multirun/${now:%Y-%m-%d_%H-%M-%S_%f}
-  callbacks:
-    failures:
-      _target_: vimem.train.command.ReportFailures
-  job_logging: # vimem prints its own log; this keeps a copy in the run's folder
+  # vimem writes .hydra/ and the log itself, once it has checked the run and set an earlier one's files aside.
+  output_subdir: null
+  job_logging:
     root:
       level: WARNING
-      handlers: [file]
+      handlers: []
+  hydra_logging:
+    handlers:
+      console:
+        stream: ext://sys.stderr

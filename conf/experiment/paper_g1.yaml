@@ -5,4 +5,5 @@ defaults:
   - override /model: paper
 
 data:
-  grouped: false # the paper splits at random
+  grouped: false # the paper splits at random ...
+  folds: 1 # ... and once

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -17,38 +18,36 @@ pytestmark = pytest.mark.usefixtures("demo")
 def test_a_wrong_root_is_one_line_and_never_the_demo(command, tmp_path):
     done = command("vimem.train", "data.root=nowhere", status=2, cwd=tmp_path)
     assert done.stderr.startswith("error: nowhere") and done.stderr.count("\n") == 1
-    assert not list(tmp_path.rglob("*.safetensors"))
+    assert not list(tmp_path.iterdir())
 
 
-def test_one_failed_trial_loses_no_others_and_a_resumed_sweep_repeats_none(command, tmp_path):
-    sweep = (
-        "vimem.train",
-        "-m",
-        "model.masking=7,0.3",
-        "task=short_term,long_term",
-        f"hydra.sweep.dir={tmp_path}",
-        *QUICK,
-    )
-    assert "model.masking=7" in command(*sweep, status=1).stderr
-    finished = {path: path.stat().st_mtime_ns for path in sorted(tmp_path.glob("*/metrics.json"))}
-    assert [json.loads(path.read_text())["task"] for path in finished] == ["short_term", "long_term"]
-    command(*sweep, "resume=true", status=1)
-    assert {path: path.stat().st_mtime_ns for path in finished} == finished
+def test_one_failed_trial_loses_no_others_and_a_resumed_sweep_repeats_none(main, small):
+    sweep = ("-m", *small, "model=paper", "model.optimiser.lr=1e30,0.001", "hydra.sweep.dir=sweep")
+    assert "error in sweep/0: the loss became NaN" in main(*sweep, status=1)
+    finished_ns = Path("sweep/1/metrics.json").stat().st_mtime_ns
+    main(*sweep, "resume=true", status=1)
+    assert Path("sweep/1/metrics.json").stat().st_mtime_ns == finished_ns
 
 
-def test_a_killed_run_resumes_with_one_option(command, tmp_path):
-    settings = [*QUICK[:-1], "model.patience=200", "trainer.max_epochs=60", "seed=5", f"hydra.run.dir={tmp_path}"]
+def test_a_running_run_keeps_its_folder_to_itself_and_once_killed_resumes_with_one_option(main, tmp_path):
+    settings = [*QUICK[:-1], "model.patience=200", "trainer.max_epochs=60", "data.folds=1", "seed=5"]
+    settings.append(f"hydra.run.dir={tmp_path}")
     with subprocess.Popen(
         [sys.executable, "-m", "vimem.train", *settings], stderr=subprocess.PIPE, text=True
     ) as process:
         while not (tmp_path / ".vimem-unfinished/fold0.ckpt").exists():
             assert process.poll() is None
             time.sleep(0.02)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            assert "in use by another run" in main(*settings, status=2)
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGCONT)
         assert "Traceback" not in process.communicate()[1] and process.returncode == 130
     assert not (tmp_path / "model.safetensors").exists()
-    assert "keeps its settings" in command("vimem.train", f"resume={tmp_path}", "seed=6", status=2).stderr
-    command("vimem.train", f"resume={tmp_path}")
+    assert "keeps its settings" in main(f"resume={tmp_path}", "seed=6", status=2)
+    main(f"resume={tmp_path}")
     assert json.loads((tmp_path / "metrics.json").read_text())["seed"] == 5
 
 

@@ -10,7 +10,6 @@ import vimem
 from tests.clips import pan, write_clip
 from vimem.errors import VimemError
 from vimem.model.file import read_model_file
-from vimem.model.lightning import ViMemModule
 
 QUICK = ["color_histogram", "hog", "captions"]
 
@@ -103,28 +102,6 @@ def test_long_videos_and_stills_train_and_unreadable_clips_are_named(train, demo
     metrics, folder = train(*labelled(tmp_path, demo, more, 20), "data.folds=2", "trainer.max_epochs=2", only=QUICK)
     assert list(metrics["left_out"]) == ["broken.mp4"] and len(predictions(folder)) == 22
     assert len(weights(folder)["net.kernel.centres"]) == 24
-
-
-@pytest.mark.parametrize("stop", [4, "after the last"])
-def test_a_resumed_run_ends_as_an_unbroken_one(train, demo, tmp_path, monkeypatch, stop):
-    settings, epochs = ("experiment=paper", "model.patience=1", "model.optimiser.lr=0.003"), []
-    unbroken = train(*settings, only=QUICK)[1]
-    begin = ViMemModule.on_train_epoch_start
-
-    def counted(module):
-        epochs.append(module.current_epoch)
-        if epochs == list(range(5)) and stop == 4:
-            raise MemoryError
-        begin(module)
-
-    monkeypatch.setattr(ViMemModule, "on_train_epoch_start", counted)
-    with monkeypatch.context() as patch, pytest.raises((MemoryError, TypeError)):
-        patch.setattr("vimem.train.results.predict_held_out", None)
-        train(*settings, only=QUICK, folder=tmp_path)
-    assert not (tmp_path / "model.safetensors").exists()
-    train(*settings, only=QUICK, folder=tmp_path)
-    assert epochs.count(0) == 1
-    np.testing.assert_equal(weights(tmp_path), weights(unbroken))
 
 
 def test_a_loss_that_turns_nan_stops_with_the_reason_and_no_model(train, tmp_path):

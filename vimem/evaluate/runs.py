@@ -16,6 +16,7 @@ from vimem.data.layout import check_folder
 from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
 from vimem.evaluate import paper
+from vimem.train import find_current
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +82,8 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
     failed: dict[Path, str] = {}
     for folder in folders:
         check_folder(folder)
-        paths |= {path.resolve(): path for path in folder.rglob("metrics.json")}
-        trials = [marker.parent for marker in folder.rglob(".hydra")]
+        paths |= {path.resolve(): path for path in find_current(folder, "metrics.json")}
+        trials = [marker.parent for marker in find_current(folder, ".hydra")]
         failed |= {trial.resolve(): printable(str(trial)) for trial in trials if not (trial / "metrics.json").exists()}
     named = ", ".join(sorted(failed.values()))
     notes = [f"Trials that failed or are unfinished ({len(failed)}): {named}"] if failed else []

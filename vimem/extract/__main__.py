@@ -1,11 +1,14 @@
 """The extraction command. It takes the training command's settings, and `shards` and `shard`."""
 
 import logging
+from pathlib import Path
 
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from vimem.errors import ClipError, VimemError
-from vimem.train.command import run_command
+from vimem.train.command import Command, Trial, run_command
+from vimem.train.schema import Extraction
 
 log = logging.getLogger("vimem.extract")
 
@@ -14,12 +17,11 @@ def _run(config: DictConfig) -> float:
     from vimem.features.cache import Cache
     from vimem.features.device import choose_device
     from vimem.features.extraction import extract
-    from vimem.train.sources import open_data_set
+    from vimem.train.sources import check_features_used, open_data_set
 
-    if not (isinstance(config.shards, int) and config.shard in range(config.shards)):
-        raise VimemError(f"shard={config.shard}: with shards={config.shards}, it must be from 0 to one less than that")
     cache, device = Cache(), choose_device(config.trainer.accelerator)
     table, plan = open_data_set(config, cache)
+    check_features_used(plan, list(HydraConfig.get().overrides.task))
     if not plan.computed:
         raise VimemError(f"{table.source}: none of these features is computed from video, so there is nothing to do")
     rows = table.rows.iloc[config.shard :: config.shards]
@@ -34,8 +36,18 @@ def _run(config: DictConfig) -> float:
     return failures
 
 
+def _prepare_sweep(folder: Path, trials: list[Trial], resume: bool) -> None:
+    from vimem.features.cache import Cache
+    from vimem.features.device import choose_device
+    from vimem.train.sources import check_features_used, open_data_set
+
+    for config, overrides in trials:
+        choose_device(config.trainer.accelerator)
+        check_features_used(open_data_set(config, Cache())[1], overrides)
+
+
 def main() -> None:
-    run_command(_run, "extract")
+    run_command(Command("extract", Extraction, _run, _prepare_sweep))
 
 
 if __name__ == "__main__":

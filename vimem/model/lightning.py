@@ -43,7 +43,8 @@ class ViMemModule(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = {key: value for key, value in self.optimiser.items() if key != "name"}
-        return OPTIMISERS[self.optimiser["name"]](self.parameters(), fused=True, **settings)
+        clips_mixed = self.trainer.gradient_clip_val and "mixed" in self.trainer.precision  # Lightning cannot if fused
+        return OPTIMISERS[self.optimiser["name"]](self.parameters(), fused=not clips_mixed, **settings)
 
     def transfer_batch_to_device(self, batch: Examples, device: torch.device, dataloader_idx: int) -> Examples:
         return batch  # the whole set lives there already
@@ -63,7 +64,7 @@ class ViMemModule(LightningModule):
         return loss
 
     def validation_step(self, inner: Examples) -> None:
-        scores = self.dense.in_parts(inner.inputs, self.vectors)
+        scores = self.dense.in_parts(inner.inputs, self.vectors).float()
         point = {
             "train_loss": torch.stack(self.losses).mean().item(),
             "inner_loss": (inner.weights * (scores - inner.targets).square()).mean().item(),

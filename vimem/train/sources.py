@@ -1,6 +1,7 @@
 """Open the data set that a config names, and plan its features."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +29,14 @@ def open_data_set(config: DictConfig, cache: Cache) -> tuple[ClipTable, Plan]:
         root = write_demo(cache.entries / "demo")
         if features.get("captions") == {"vectors": DEFAULT_VECTORS}:
             features["captions"] = {"vectors": str(root / "vectors.txt")}
-    elif not str(data.root):  # as an unset shell variable leaves it
-        raise VimemError("data.root is empty")
     else:
-        root = _path(data.root)
+        root = Path(data.root).expanduser()
 
     if data.name == "csv":
         table = read_csv(root, task)
     else:
-        table = read_mediaeval(root, task, *(named and _path(named) for named in (data.labels, data.captions)))
+        labels, captions = (named and Path(named).expanduser() for named in (data.labels, data.captions))
+        table = read_mediaeval(root, task, labels, captions)
     if table.generated:
         log.warning(GENERATED)
     plan = plan_features(features, table)
@@ -45,5 +45,10 @@ def open_data_set(config: DictConfig, cache: Cache) -> tuple[ClipTable, Plan]:
     return table, plan
 
 
-def _path(value: Any) -> Path:
-    return Path(str(value)).expanduser()  # Hydra reads a folder called 2018 as a number
+def check_features_used(plan: Plan, overrides: list[str]) -> None:
+    """Refuse an override that adds or sets up a feature which this data set cannot supply."""
+    for override in overrides:
+        # Word vectors only say where to look, and a null that is not added asks for nothing.
+        asked = re.match(r"(?:\++|(?!.*=null$))features\.(\w+)\b(?!\.vectors=)", override)
+        if asked and asked[1] in plan.left_out:
+            raise VimemError(f"{override} would have no effect, as {asked[1]} is left out: {plan.left_out[asked[1]]}")

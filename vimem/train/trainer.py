@@ -13,8 +13,10 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from omegaconf import OmegaConf
 
+from vimem.errors import VimemError
 from vimem.model.lightning import ViMemModule
 from vimem.model.net import ViMemNet
 from vimem.output import whole_file
@@ -30,9 +32,10 @@ def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) ->
     module = ViMemModule(net, optimiser, config.model.masking, config.seed)
     checkpoints = ModelCheckpoint(folder / UNFINISHED, name, enable_version_counter=False)
     saved = folder / UNFINISHED / f"{name}.ckpt"
-    stopping = EarlyStopping("inner_loss", patience=config.model.patience)
+    stopping = EarlyStopping("inner_loss", patience=config.model.patience, strict=False)
     for logger in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(logger).setLevel(logging.WARNING)
+    logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # where trainer.profiler reports
     with warnings.catch_warnings(), progress(None, "Training", config.trainer.max_epochs, "epoch") as bar:
         warnings.filterwarnings("ignore", module="lightning")  # advice on DataLoaders and folders that does not apply
         settings = {
@@ -56,6 +59,10 @@ def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) ->
             trainer.fit(module, datamodule=data, ckpt_path=saved if saved.exists() else None, weights_only=True)
         except SystemExit:  # how Lightning answers Ctrl-C, and also SIGTERM, for which its status is 0
             raise KeyboardInterrupt from None
+        except MisconfigurationException as error:  # such as a share of the batches that comes to none
+            raise VimemError(f"the trainer's settings do not suit this data set: {error}") from error
+    if not module.best:
+        raise VimemError("training ended before its first validation; raise trainer.max_steps or trainer.max_time")
     module.dense.load_state_dict(module.best)
     return pd.DataFrame(module.curve)
 

@@ -1,0 +1,125 @@
+"""The structured configs: each setting's name, type and range. Their values are in conf/."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from hydra.core.config_store import ConfigStore
+from pydantic import AfterValidator, Field, TypeAdapter
+
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+One = Annotated[int, Field(ge=1, le=1)]  # Literal[1] would take true
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Probability = Annotated[float, Field(ge=0, lt=1)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+Batches = Count | Annotated[float, Field(gt=0, le=1)]  # a number of them, or a share of an epoch
+Name = Annotated[str, Field(min_length=1)]  # an unset shell variable leaves an empty one
+
+# The settings that may name a file or a folder.
+PATH_KEY = re.compile(r"data\.(root|labels|captions)|features\.\w+\.(weights|vectors|head)|resume|hydra\.\w+\.dir")
+
+
+@dataclass
+class Task:
+    # OmegaConf cannot read a Literal in the sections that Hydra is given.
+    name: Annotated[str, AfterValidator(TypeAdapter(Literal["short_term", "long_term"]).validate_python)]
+    meaning: str
+
+
+@dataclass
+class Data:
+    name: Annotated[str, AfterValidator(TypeAdapter(Literal["mediaeval", "csv"]).validate_python)]
+    root: Name | None
+    grouped: bool
+    val_fraction: Fraction
+    folds: Count | None
+    inner_fraction: Fraction
+    labels: Name | None = None
+    captions: Name | None = None
+
+
+@dataclass
+class Model:
+    kernel: bool
+    hidden: list[Count] | None
+    dropout: Probability
+    masking: Probability
+    weigh_by_responses: bool
+    use_short_term: bool
+    batch_size: Count
+    patience: Count
+    optimiser: dict[str, Any]  # one of OPTIMISER_SETTINGS
+
+
+@dataclass
+class Sgd:
+    name: str
+    lr: Positive
+    momentum: Probability = 0
+    dampening: Probability = 0
+    nesterov: bool = False
+    weight_decay: NonNegative = 0
+
+
+@dataclass
+class AdamW:
+    name: str
+    lr: Positive
+    betas: Annotated[tuple[Probability, ...], Field(min_length=2, max_length=2)] = (0.9, 0.999)
+    eps: Positive = 1e-8
+    amsgrad: bool = False
+    weight_decay: NonNegative = 0
+
+
+OPTIMISER_SETTINGS = {"sgd": Sgd, "adamw": AdamW}
+
+
+@dataclass
+class Trainer:
+    """The arguments of lightning.Trainer that take effect. vimem sets the others, or has no use for them."""
+
+    accelerator: str
+    devices: One | Literal["auto"]
+    max_epochs: Count
+    num_nodes: One = 1
+    min_epochs: Count | None = None
+    max_steps: Count = -1
+    min_steps: Count | None = None
+    max_time: Annotated[str, Field(pattern=r"^\d+:\d+:\d+:\d+$")] | None = None
+    precision: Literal[32, "32-true", "bf16-mixed", "16-mixed"] | None = None
+    gradient_clip_val: Positive | None = None
+    gradient_clip_algorithm: Literal["norm", "value"] | None = None
+    accumulate_grad_batches: Count = 1
+    limit_train_batches: Batches | None = None
+    overfit_batches: Batches = 0
+    val_check_interval: Annotated[float, Field(gt=0, le=1)] | None = None
+    check_val_every_n_epoch: Count = 1
+    fast_dev_run: bool | Count = False
+    deterministic: bool | Literal["warn"] | None = None
+    benchmark: bool | None = None
+    detect_anomaly: bool = False
+    profiler: Literal["simple", "advanced", "pytorch"] | None = None
+
+
+@dataclass(kw_only=True)
+class Training:
+    task: Task
+    data: Data
+    features: dict[str, dict[str, Any] | None]  # each takes `pca`, and the arguments of its Feature class
+    model: Model
+    trainer: Trainer
+    logger: dict[str, dict[str, Any]] = field(default_factory=dict)  # each takes the arguments of its `_target_`
+    seed: Annotated[int, Field(ge=0, lt=2**31)]
+    refit: bool
+    resume: bool | Name
+
+
+@dataclass(kw_only=True)
+class Extraction(Training):
+    shards: Count
+    shard: Annotated[int, Field(ge=0)]
+    resume: bool
+
+
+ConfigStore.instance().store("schema", {"task": Task, "data": Data, "model": Model})
