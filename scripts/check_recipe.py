@@ -26,9 +26,9 @@ from vimem.features.device import choose_device
 from vimem.model.bundle import Bundle
 from vimem.model.file import read_model_file
 from vimem.model.metrics import spearman
-from vimem.model.ridge import fit_ridge, side_by_side
+from vimem.model.ridge import side_by_side
 from vimem.packaged import CONF
-from vimem.train.assess import predict_held_out
+from vimem.train.assess import fit_baseline, predict_held_out
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.fit import fit
 
@@ -39,7 +39,8 @@ CHECKS = ("splits", "folds", "short_term_help", "noise", "few_labels")
 class Checks:
     def __init__(self, data: Path, vectors: Path, clips: Path, scratch: Path) -> None:
         self.data, self.scratch = data, scratch
-        self.common = [f"data.root={clips}", f"features.captions.vectors={vectors}", "data.grouped=false", "logger=[]"]
+        self.common = [f"data.root={clips}", f"features.captions.vectors={vectors}", "logger=[]"]
+        self.common += ["data.grouped=false", "data.folds=1"]
 
     def load(self, *overrides: str) -> ClipDataModule:
         with initialize_config_dir(str(CONF), version_base="1.3"):
@@ -57,7 +58,7 @@ class Checks:
             part["bare_covered"] = labels[testing].between(low, high)
             if svr:  # on the features that ridge regression did best with
                 points = fitted.net.scale(fitted.inputs.to(data.device))[0]
-                names = fit_ridge(fitted.points, fitted.net.margins.new_tensor(labels[training].to_numpy())).names
+                names = fit_baseline(data, fitted, training).names
                 x = side_by_side(points, names).cpu().numpy()
                 search = GridSearchCV(SVR(epsilon=0.02), {"C": [0.1, 0.3, 1], "gamma": [0.03, 0.1, 0.3]}, cv=3)
                 part["svr"] = search.fit(x[training], labels[training]).predict(x[testing])

@@ -86,13 +86,14 @@ def fit(views: dict[str, Tensor], scores: np.ndarray, changes: Tensor) -> Head:
     for gamma, weight, penalty in GRID:
         covariance = (-gamma * apart).exp() + weight * linear + penalty * torch.eye(len(scores))
         precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
-        pulls = precision @ (logits - logits.mean())
-        trials.append((float((pulls / precision.diag()).square().mean()), gamma, weight, pulls))  # leave-one-out error
-    _, gamma, weight, pulls = min(trials, key=lambda trial: trial[0])
+        dual_coef = precision @ (logits - logits.mean())
+        error = float((dual_coef / precision.diag()).square().mean())  # leave-one-out
+        trials.append((error, gamma, weight, dual_coef))
+    _, gamma, weight, dual_coef = min(trials, key=lambda trial: trial[0])
 
-    tensors = {"mean": mean, "gain": gain, "offset": logits.mean(), "slopes": (weight * (steady.T @ pulls)).half()}
+    tensors = {"mean": mean, "gain": gain, "offset": logits.mean(), "slopes": (weight * (steady.T @ dual_coef)).half()}
     tensors |= {"point_step": step * gamma**0.5, "centre_step": centre_step * step * gamma**0.5}
-    tensors |= {"centres": centres.to(torch.int8), "pulls": pulls}
+    tensors |= {"centres": centres.to(torch.int8), "pulls": dual_coef}
     arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
     return Head(tuple(views), arrays | {"signs": np.packbits(signs.numpy(), -1)})
 

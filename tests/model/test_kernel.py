@@ -1,4 +1,4 @@
-"""The kernel path, on generated vectors."""
+"""The Gaussian process, on generated vectors."""
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ def world():
 
 
 def fitted(values, score, helper=None, responses=None, group=None):
-    """Returns scores for the rows after the first ROWS, the held-out scores of those, and the path."""
+    """Returns scores for the rows after the first ROWS, the held-out scores of those, and the model."""
     points, ones = Inputs(values, {}), torch.ones(ROWS)
     path = KernelPath({name: value.shape[1] for name, value in values.items()}, ROWS, 1)
     labels = Labels(

@@ -1,13 +1,20 @@
 """What the models learn, on generated clips."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import vimem
 from tests.data.motion import write_motion_clips
 from vimem.data.captions import read_captions
+from vimem.model.inputs import Inputs
+from vimem.model.kernel import prior_scores
+from vimem.train.datamodule import ClipDataModule
+from vimem.train.fit import fit
 
 FORKS = {"saliency": "saliency", "captions": "captions", "visual": "color_histogram"}
 
@@ -39,3 +46,14 @@ def test_motion_is_learnt_by_the_motion_features_alone(train, tmp_path):
     assert train(*settings, only=["optical_flow"])[0]["val_spearman"] > 0.9
     assert train(*settings, only=["hmp"])[0]["val_spearman"] > 0.8
     assert train(*settings, only=["hog", "color_histogram", "embedding"])[0]["val_spearman"] < 0.45
+
+
+@pytest.mark.parametrize("components", [1, 3, 10])
+def test_pca_keeps_the_prior_on_frame_memorability(compose, tmp_path, components):
+    scores = torch.rand(40, 1, generator=torch.Generator().manual_seed(components))
+    frames = scores + 0.1 * torch.randn(40, 10, generator=torch.Generator().manual_seed(0))
+    data = ClipDataModule(compose("model.hidden=null", only=["color_histogram"]), torch.device("cpu"))
+    data.inputs, data.clip_of_row = Inputs({"frame_memorability": frames}, {}), np.arange(40)
+    data.plan = replace(data.plan, components={"frame_memorability": components})
+    prior = prior_scores(fit(data, np.arange(40), tmp_path, "pca").points)
+    np.testing.assert_allclose(prior, (frames.mean(1) - frames.mean()) / frames.mean(1).std(), atol=0.15)

@@ -107,6 +107,6 @@ def _check_fraction(fraction: float) -> None:
 
 def _too_coarse(aim: str, sizes: np.ndarray) -> VimemError:
     return VimemError(
-        f"cannot {aim} and keep together those that share a caption or a group: they form {len(sizes)} groups, "
-        f"the largest of {sizes.max()} clips; set data.grouped=false to split at random"
+        f"cannot {aim} and keep together duplicates and clips that share a caption or a group: they form "
+        f"{len(sizes)} groups, the largest of {sizes.max()} clips; data.grouped=false ignores captions and groups"
     )

@@ -35,8 +35,19 @@ def head_inputs(batch: Batch, backbones: tuple[str, ...]) -> Tensor:
 
 def memorability(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
     """Kernel ridge regression: linear in all the inputs, and RBF on their leading principal components."""
-    scaled = (inputs - weights["mean"]) * weights["gain"]
-    points, centres = scaled @ weights["signs"] * weights["point_step"], weights["centres"] * weights["centre_step"]
+    (scaled, points), centres = project(weights, inputs), kernel_centres(weights)
     distances = points.square().sum(-1, keepdim=True) - 2 * points @ centres.T + centres.square().sum(1)
-    logits = weights["offset"] + scaled @ weights["slopes"] + (-distances).exp() @ weights["pulls"]
+    dual_coef = weights["pulls"]
+    logits = weights["offset"] + scaled @ weights["slopes"] + (-distances).exp() @ dual_coef
     return (logits.sigmoid() - MARGIN) / (1 - 2 * MARGIN)
+
+
+def project(weights: dict[str, Tensor], inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """The standardised inputs, and their principal components."""
+    scaled = (inputs - weights["mean"]) * weights["gain"]
+    return scaled, scaled @ weights["signs"] * weights["point_step"]
+
+
+def kernel_centres(weights: dict[str, Tensor]) -> Tensor:
+    """(pictures, components) the principal components of the training pictures."""
+    return weights["centres"] * weights["centre_step"]

@@ -1,11 +1,12 @@
-"""The kernel path: Gaussian process regression with one RBF kernel per feature."""
+"""Gaussian process regression with one RBF kernel per feature."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vimem.model.inputs import Inputs
 
-START = "frame_memorability"  # the shipped model's opinion, from which the path sets out
+PRIOR_FEATURE = "frame_memorability"  # the prior mean is linear in this feature's mean over the frames
 
 
 class KernelPath(nn.Module):
@@ -32,12 +33,12 @@ class KernelPath(nn.Module):
 
     def forward(self, points: Inputs, variants: Tensor) -> Tensor:
         """(B, D) vectors per feature and (B,) variant numbers -> (B,) standardised scores."""
-        scores = self.offsets[variants] + self.slopes[variants] * starting_point(points)
+        scores = self.offsets[variants] + self.slopes[variants] * prior_scores(points)
         weights, all_centres = self.weights[variants], self.centres.split(list(self.widths.values()), 1)
         for column, (name, centres) in enumerate(zip(self.widths, all_centres, strict=True)):
-            closeness = (-self.gammas[variants, column, None] * distances(points.values[name], centres.float())).exp()
-            pull = (closeness * weights * self.centres_present[:, column]).sum(1)
-            scores = scores + self.amplitudes[variants, column] * pull
+            kernel = (-self.gammas[variants, column, None] * distances(points.values[name], centres.float())).exp()
+            expansion = (kernel * weights * self.centres_present[:, column]).sum(1)
+            scores = scores + self.amplitudes[variants, column] * expansion
         return scores
 
 
@@ -47,7 +48,17 @@ def distances(a: Tensor, b: Tensor) -> Tensor:
     return lengths.addmm_(a, b.T, alpha=-2).div_(a.shape[1])
 
 
-def starting_point(points: Inputs) -> Tensor:
-    if START in points.values:
-        return points.values[START].mean(1)
+def prior_scores(points: Inputs) -> Tensor:
+    if PRIOR_FEATURE in points.values:
+        return points.values[PRIOR_FEATURE].mean(1)
     return next(iter(points.values.values())).new_zeros(len(points))
+
+
+def preserve_mean(components: Tensor) -> Tensor:
+    """Reflect (D, K) principal axes so that a point's mean over them follows its mean over the D inputs.
+
+    `prior_scores` reads that mean. A Householder reflection changes no distance, so the kernel is as it was.
+    """
+    axes = components.float()
+    normal = F.normalize(F.normalize(axes.sum(0), dim=0) - axes.shape[1] ** -0.5, dim=0)
+    return axes - 2 * (axes @ normal).outer(normal)

@@ -1,4 +1,4 @@
-"""Fit the kernel path: its settings by marginal likelihood, then its weights exactly."""
+"""Fit the Gaussian process: its hyperparameters by marginal likelihood, then its weights exactly."""
 
 import math
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from vimem.model.inputs import Inputs
-from vimem.model.kernel import KernelPath, distances, starting_point
+from vimem.model.kernel import KernelPath, distances, prior_scores
 
 SEARCH_ROWS, SEARCH_BLOCKS, SEARCH_STEPS = 1000, 3, 48
 EXACT_ROWS = 8192  # a solve is cubic in its rows, so larger sets are solved in parts and averaged
-START_SLOPE, START_SLOPE_VARIANCE = 0.5, 0.1  # how far the shipped model is believed before any label is seen
+PRIOR_SLOPE, PRIOR_SLOPE_VARIANCE = 0.5, 0.1  # of the labels on the prior scores
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class AmplitudePrior:
-    """A log-normal belief about each kernel's amplitude. `usual` and `first` are shared out among the features."""
+    """A log-normal prior on each kernel's amplitude. `usual` and `first` are shared out among the features."""
 
     usual: float
     log_deviation: float
@@ -47,30 +47,31 @@ class AmplitudePrior:
 FEW_MATTER = AmplitudePrior(0.1, 3.0, first=0.45)  # but each starts large enough to be noticed
 
 
-def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -> Tensor:
-    """Fill in one variant of the path, and return (N,) predictions for each row made without its group."""
+def fit_kernel(gp: KernelPath, variant: int, points: Inputs, labels: Labels) -> Tensor:
+    """Fill in one variant of the model, and return (N,) predictions for each row made without its group."""
     points = Inputs({name: value.half().float() for name, value in points.values.items()}, points.present)
     everywhere = labels.score.new_ones(len(points), dtype=torch.bool)
-    present = torch.stack([points.present.get(name, everywhere) for name in path.widths], 1)  # (N, features)
-    path.centres.copy_(torch.cat([points.values[name] for name in path.widths], 1))
-    path.centres_present |= present
-    vectors = [points.values[name] for name in path.widths]
+    present = torch.stack([points.present.get(name, everywhere) for name in gp.widths], 1)  # (N, features)
+    gp.centres.copy_(torch.cat([points.values[name] for name in gp.widths], 1))
+    gp.centres_present |= present
+    vectors = [points.values[name] for name in gp.widths]
 
-    start = starting_point(points)
+    prior_score = prior_scores(points)
     targets = torch.stack([labels.score] if labels.helper is None else [labels.score, labels.helper], 1)
-    residuals = targets - START_SLOPE * start[:, None]  # (N, tasks)
-    settings = search_settings(vectors, present, start, residuals.mean(1), labels, FEW_MATTER)
+    residuals = targets - PRIOR_SLOPE * prior_score[:, None]  # (N, tasks)
+    settings = search_settings(vectors, present, prior_score, residuals.mean(1), labels, FEW_MATTER)
 
     weights, held_out = torch.zeros_like(targets), torch.zeros_like(targets)
     parts = _blocks(labels.group, EXACT_ROWS)
     for rows in parts:
-        covariance = _linear_covariance(start[rows])
-        for vector, there, amplitude, gamma in zip(
+        covariance = _linear_covariance(prior_score[rows])
+        for vector, available, amplitude, gamma in zip(
             vectors, present[rows].T, settings.amplitudes, settings.gammas, strict=True
         ):
-            if there.any():
-                closeness = distances(vector[rows], vector[rows]).mul_(-gamma).exp_()
-                covariance.addcmul_(closeness if there.all() else closeness.mul_(there), amplitude * there[:, None])
+            if available.any():
+                kernel = distances(vector[rows], vector[rows]).mul_(-gamma).exp_()
+                masked = kernel if available.all() else kernel.mul_(available)
+                covariance.addcmul_(masked, amplitude * available[:, None])
         _add_noise(covariance, settings.variances, labels[rows])
         precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
         solved = precision @ residuals[rows]
@@ -78,22 +79,22 @@ def fit_kernel(path: KernelPath, variant: int, points: Inputs, labels: Labels) -
         held_out[rows] = targets[rows] - _errors_without_own_group(precision, solved, labels.group[rows])
 
     mix = _best_mix(held_out, labels.score)
-    path.amplitudes[variant], path.gammas[variant] = settings.amplitudes * present.any(0), settings.gammas
-    path.weights[variant] = weights @ mix
-    path.offsets[variant] = path.weights[variant].sum()
-    path.slopes[variant] = START_SLOPE * mix.sum() + START_SLOPE_VARIANCE * start @ path.weights[variant]
+    gp.amplitudes[variant], gp.gammas[variant] = settings.amplitudes * present.any(0), settings.gammas
+    gp.weights[variant] = weights @ mix
+    gp.offsets[variant] = gp.weights[variant].sum()
+    gp.slopes[variant] = PRIOR_SLOPE * mix.sum() + PRIOR_SLOPE_VARIANCE * prior_score @ gp.weights[variant]
     return held_out @ mix
 
 
 def search_settings(
-    vectors: list[Tensor], present: Tensor, start: Tensor, target: Tensor, labels: Labels, prior: AmplitudePrior
+    vectors: list[Tensor], present: Tensor, prior_score: Tensor, target: Tensor, labels: Labels, prior: AmplitudePrior
 ) -> Settings:
-    """Climb the marginal likelihood on a few blocks of rows. A feature that explains nothing loses its amplitude."""
+    """Maximise the marginal likelihood on a few blocks of rows. A feature that explains nothing loses its amplitude."""
     blocks = []
     for rows in _blocks(labels.group, SEARCH_ROWS)[:SEARCH_BLOCKS]:
-        apart = torch.stack([distances(vector[rows], vector[rows]) for vector in vectors])  # (features, n, n)
-        there = present[rows].T
-        blocks.append((rows, apart, None if there.all() else there[:, :, None] & there[:, None, :]))
+        squared = torch.stack([distances(vector[rows], vector[rows]) for vector in vectors])  # (features, n, n)
+        available = present[rows].T
+        blocks.append((rows, squared, None if available.all() else available[:, :, None] & available[:, None, :]))
 
     count = len(vectors)
     usual = torch.tensor([prior.usual / count] * count + [0.4] * count + [0.2, 0.15, 0.02], device=target.device).log()
@@ -102,21 +103,21 @@ def search_settings(
     logs[:count] += math.log(prior.first / prior.usual)
     optimiser = torch.optim.Adam([logs], lr=0.25, betas=(0.7, 0.9))
     for step in range(SEARCH_STEPS):
-        rows, apart, both_there = blocks[step % len(blocks)]
+        rows, squared, both_available = blocks[step % len(blocks)]
         amplitudes, gammas, variances = logs.exp().split([count, count, 3])
-        kernels = (apart * -gammas[:, None, None]).exp_().mul_(amplitudes[:, None, None])
-        if both_there is not None:
-            kernels *= both_there
-        covariance = _linear_covariance(start[rows]) + kernels.sum(0)
+        kernels = (squared * -gammas[:, None, None]).exp_().mul_(amplitudes[:, None, None])
+        if both_available is not None:
+            kernels *= both_available
+        covariance = _linear_covariance(prior_score[rows]) + kernels.sum(0)
         _add_noise(covariance, variances, labels[rows])
         precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
         solved = precision @ target[rows]
-        # The negative log likelihood's slope in a setting is the sum of `slope` times the covariance's own slope in it.
-        slope = (precision - solved.outer(solved)) / 2
-        by_amplitude = kernels.flatten(1) @ slope.flatten()
-        by_gamma = -gammas * (kernels.mul_(apart).flatten(1) @ slope.flatten())
-        own, from_few, shared = _noise_shapes(labels[rows])
-        by_variance = variances * torch.stack([slope.diag() @ own, slope.diag() @ from_few, (slope * shared).sum()])
+        # The negative log likelihood's gradient in the covariance; the chain rule gives that in each hyperparameter.
+        gradient = (precision - solved.outer(solved)) / 2
+        by_amplitude = kernels.flatten(1) @ gradient.flatten()
+        by_gamma = -gammas * (kernels.mul_(squared).flatten(1) @ gradient.flatten())
+        (own, from_few, shared), diagonal = _noise_shapes(labels[rows]), gradient.diag()
+        by_variance = variances * torch.stack([diagonal @ own, diagonal @ from_few, (gradient * shared).sum()])
         logs.grad = torch.cat([by_amplitude, by_gamma, by_variance]) + (logs - usual) / prior_sd**2 / len(blocks)
         optimiser.param_groups[0]["lr"] = 0.25 * math.cos(math.pi / 2 * step / SEARCH_STEPS)
         optimiser.step()
@@ -129,8 +130,8 @@ def _blocks(groups: Tensor, most_rows: int) -> tuple[Tensor, ...]:
     return shuffled[groups].argsort(stable=True).chunk(math.ceil(len(groups) / most_rows))
 
 
-def _linear_covariance(start: Tensor) -> Tensor:
-    return start.outer(START_SLOPE_VARIANCE * start).add_(1)  # a free offset and a free slope
+def _linear_covariance(prior_score: Tensor) -> Tensor:
+    return prior_score.outer(PRIOR_SLOPE_VARIANCE * prior_score).add_(1)  # a free offset and a free slope
 
 
 def _noise_shapes(labels: Labels) -> tuple[Tensor, Tensor, Tensor]:
@@ -159,6 +160,6 @@ def _best_mix(held_out: Tensor, score: Tensor) -> Tensor:
     if held_out.shape[1] == 1:
         return score.new_ones(1)
     # Least squares, drawn a little toward equal shares, since the two columns are much alike.
-    pull = 2.0
-    gram = held_out.T @ held_out + pull * torch.eye(2, device=score.device)
-    return torch.linalg.solve(gram, held_out.T @ score + pull * 0.5)
+    penalty = 2.0
+    gram = held_out.T @ held_out + penalty * torch.eye(2, device=score.device)
+    return torch.linalg.solve(gram, held_out.T @ score + penalty * 0.5)

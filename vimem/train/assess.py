@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vimem.model.inputs import Inputs
 from vimem.model.metrics import METRICS, compare, measure, why_no_interval
-from vimem.model.ridge import fit_ridge
+from vimem.model.ridge import Ridge, fit_ridge
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.fit import Fitted
 
@@ -37,10 +37,15 @@ def predict_held_out(data: ClipDataModule, fitted: Fitted, training: np.ndarray,
             mixed = (_shuffled(part, name, order) for part in (points, forked))
             columns[f"{SHUFFLED}{name} {shuffle}"] = net.score_scaled(*mixed)
 
-    labels = data.table.rows["score"].to_numpy()[data.clip_of_row[np.isin(data.clip_of_row, training)]]
-    columns["ridge"] = fit_ridge(fitted.points, scores.new_tensor(labels)).predict(points)
+    columns["ridge"] = fit_baseline(data, fitted, training).predict(points)
     table = pd.DataFrame({name: column.cpu().numpy() for name, column in columns.items()})
     return table.groupby(data.clip_of_row[rows]).mean().astype(float)
+
+
+def fit_baseline(data: ClipDataModule, fitted: Fitted, training: np.ndarray) -> Ridge:
+    clips = data.clip_of_row[np.isin(data.clip_of_row, training)]
+    labels = torch.tensor(data.table.rows["score"].to_numpy()[clips], dtype=torch.float32, device=data.device)
+    return fit_ridge(fitted.points, labels, torch.tensor(data.groups[clips], device=data.device))
 
 
 def summarise(predictions: pd.DataFrame) -> dict[str, Any]:

@@ -11,22 +11,15 @@ from lightning import LightningDataModule
 from omegaconf import DictConfig
 from torch import Tensor
 
-from vimem.data.clips import MIN_CLIPS
 from vimem.data.matching import some
-from vimem.data.official import OFFICIAL_LENGTHS, read_official
 from vimem.data.splits import choose_splits, group_labels, hold_out
-from vimem.errors import ClipError, VimemError
-from vimem.features.cache import Arrays, Cache, key_of
-from vimem.features.extraction import extract
+from vimem.features.cache import Cache, key_of
 from vimem.features.word_vectors import load_word_vectors
-from vimem.model.inputs import Inputs, gather
 from vimem.model.lightning import Examples
-from vimem.progress import progress
+from vimem.train.loading import Loaded, explained, load_clips
 from vimem.train.sources import open_data_set
 
 log = logging.getLogger(__name__)
-
-Loaded = tuple[Inputs, np.ndarray, dict[int, str]]  # the rows, each one's clip, and why other clips cannot be read
 
 
 class ClipDataModule(LightningDataModule):
@@ -41,21 +34,28 @@ class ClipDataModule(LightningDataModule):
         self.word_vectors = load_word_vectors(self.plan.vectors, captions, self.cache) if self.plan.vectors else None
 
     def load(self, kept: dict[str, Loaded] | None = None) -> None:
-        """Fill `inputs` with a row per window, and leave out the clips that cannot be read.
+        """Fill `inputs` with a row per window, leave out the clips that cannot be read, and split the rest.
 
         `kept` carries the arrays from one trial of a sweep to the next.
         """
         kept = {} if kept is None else kept
-        shelves = [feature.shelf for feature in self.plan.computed.values()]
-        key = key_of(
-            self.table.rows[["file", "path"]].to_numpy().tolist(), shelves, self.plan.official, self.table.official
-        )
-        if key not in kept:
+        definitions = [feature.shelf for feature in self.plan.extracted.values()]
+        clips = self.table.rows[["file", "path"]].to_numpy().tolist()
+        if (key := key_of(clips, definitions, self.plan.official, self.table.official)) not in kept:
             kept.clear()
-            kept[key] = self._read()
-        self.inputs, self.clip_of_row, faults = kept[key]
-        if faults:
-            self._leave_out(faults)
+            kept[key] = load_clips(self.table, self.plan, self.device, self.cache)
+        self.loaded = loaded = kept[key]
+        self.inputs, self.clip_of_row = loaded.inputs, loaded.clip_of_row
+        self.plan = self.plan.without_head_that_saw(loaded.seen_by_head)
+        rows = self.table.rows[~self.table.rows["file"].isin(list(loaded.faults))].reset_index(drop=True)
+        self.table = replace(self.table, rows=rows, left_out=self.table.left_out | loaded.faults)
+        self._log_findings()
+        self._split(loaded.duplicates)
+
+    def duplicate_sets(self) -> list[list[str]]:
+        """The names of each set of clips that are copies of each other."""
+        sets = self.table.rows["file"].groupby(self.loaded.duplicates, sort=False).agg(list)
+        return [files for files in sets if len(files) > 1]
 
     def inner_split(self, clips: np.ndarray) -> np.ndarray:
         """Those of the training `clips` that are kept back from the forked network."""
@@ -70,47 +70,27 @@ class ClipDataModule(LightningDataModule):
     def val_dataloader(self) -> "Batches":
         return Batches(self.examples, self.is_inner.nonzero()[:, 0], len(self.examples))
 
-    def _read(self) -> Loaded:
-        rows = self.table.rows
-        clips: list[Arrays] = [{} for _ in range(len(rows))]
-        faults: dict[int, str] = {}
-        if self.plan.computed:
-            for position, outcome in extract(list(rows["path"]), self.plan.computed, self.device, self.cache):
-                if isinstance(outcome, ClipError):
-                    faults[position] = str(outcome)
-                else:
-                    clips[position] = dict(outcome.values)
-        for name in self.plan.official:
-            for position, file in enumerate(progress(rows["file"], f"Official {name}")):
-                try:
-                    if (values := read_official(name, self.table.official[name], file)) is not None:
-                        clips[position][name] = values
-                    elif name not in self.plan.optional:
-                        faults[position] = f"it has no official {name} file"
-                except ClipError as error:
-                    faults[position] = str(error)
-        if len(rows) - len(faults) < MIN_CLIPS:
-            self._leave_out(faults)  # which refuses
-        usable = [clip for position, clip in enumerate(clips) if position not in faults]
-        official = {name: OFFICIAL_LENGTHS[name] for name in self.plan.official}
-        return *gather(usable, list(self.plan.computed), official, self.plan.optional), faults
-
-    def _split(self) -> None:
+    def _split(self, duplicates: np.ndarray | None = None) -> None:
         data, seed = self.config.data, self.config.seed
-        self.groups = group_labels(self.table.rows, data.grouped)
+        self.groups = group_labels(self.table.rows, data.grouped, duplicates)
         self.splits = choose_splits(self.groups, data.folds, data.val_fraction, seed)
         for training, _ in self.splits:
             self.inner_split(training)
 
-    def _leave_out(self, faults: dict[int, str]) -> None:
-        reasons = {self.table.rows["file"][position]: faults[position] for position in sorted(faults)}
-        named = some([f"{file} ({reason})" for file, reason in reasons.items()])
-        rows = self.table.rows.drop(index=list(faults)).reset_index(drop=True)
-        if len(rows) < MIN_CLIPS or rows["score"].nunique() < 2:
-            raise VimemError(f"{self.table.source}: too few clips are left, as {len(faults)} cannot be read: {named}")
-        log.warning("Clips that cannot be read (%d), left out: %s", len(faults), named)
-        self.table = replace(self.table, rows=rows, left_out=self.table.left_out | reasons)
-        self._split()
+    def _log_findings(self) -> None:
+        if faults := self.loaded.faults:
+            log.warning("Clips that cannot be read (%d), left out: %s", len(faults), explained(faults))
+        for file, note in self.loaded.notes.items():
+            log.info("%s: %s", file, note)
+        if self.loaded.seen_by_head:
+            log.warning("frame_memorability is left out: %s", self.plan.left_out["frame_memorability"])
+        if sets := self.duplicate_sets():
+            log.info(
+                "Near-duplicates: %d clips in %d sets, each of which stays on one side of every split: %s",
+                sum(map(len, sets)),
+                len(sets),
+                some([f"({some(files)})" for files in sets]),
+            )
 
 
 class Batches:

@@ -12,6 +12,7 @@ from vimem.errors import VimemError
 from vimem.features.captions import Vocabulary
 from vimem.model.calibration import close_gap, margins
 from vimem.model.inputs import Inputs, with_captions
+from vimem.model.kernel import PRIOR_FEATURE, preserve_mean
 from vimem.model.kernel_fit import Labels, fit_kernel
 from vimem.model.lightning import Examples
 from vimem.model.metrics import spearman
@@ -76,7 +77,7 @@ def fit(data: ClipDataModule, clips: np.ndarray, folder: Path, name: str) -> Fit
             kernel = by_clip(fit_kernel(net.kernel, variant, points.without(lacking), labels))
         if net.dense is not None:
             dense = by_clip(net.dense.in_parts(forked.without(lacking), net.vectors))[inner]
-        held_out.append(_blend(net, variant, truth, kernel, dense, _luck(curve)))
+        held_out.append(_blend(net, variant, truth, kernel, dense, _optimism(curve)))
 
     bare = held_out[-1]
     gap = close_gap(bare.to_numpy(), truth[bare.index].to_numpy()) * float(net.label_scale[1])
@@ -111,6 +112,9 @@ def _new_net(data: ClipDataModule, training: Inputs, vectors: np.ndarray | None)
         net.vectors[1:] = torch.from_numpy(vectors)
     for name, scaler in net.scalers.items():
         scaler.fit(net.as_vector(name, training.values[name][known[name]]))  # type: ignore[operator]
+    if PRIOR_FEATURE in architecture.components:
+        components = net.get_buffer(f"scalers.{PRIOR_FEATURE}.components")
+        components.copy_(preserve_mean(components))
     return net
 
 
@@ -134,8 +138,8 @@ def _labels(data: ClipDataModule, clips: np.ndarray, clip_of_row: np.ndarray) ->
     )
 
 
-def _luck(curve: pd.DataFrame) -> float:
-    """How much the inner split's errors were flattered by choosing the epoch on it, judged by the epochs just after."""
+def _optimism(curve: pd.DataFrame) -> float:
+    """The factor by which early stopping understates the inner split's errors, judged by the epochs just after."""
     if curve.empty:
         return 1.0
     losses = curve["inner_loss"][curve["inner_loss"].argmin() :][:5]
@@ -143,7 +147,7 @@ def _luck(curve: pd.DataFrame) -> float:
 
 
 def _blend(
-    net: ViMemNet, variant: int, truth: pd.Series, kernel: pd.Series | None, dense: pd.Series | None, luck: float
+    net: ViMemNet, variant: int, truth: pd.Series, kernel: pd.Series | None, dense: pd.Series | None, optimism: float
 ) -> pd.Series:
     """Set a variant's blend and interval, and return its held-out scores by clip.
 
@@ -154,12 +158,12 @@ def _blend(
     errors = truth[scores.index] - scores
     if kernel is not None and dense is not None:
         step, left = dense - kernel[dense.index], errors[dense.index]
-        # Least squares, less one standard error: the dense layers get a say only as far as they have earned one.
+        # Least squares, less one standard error: so that noise in the inner split gives the network no weight.
         share = np.clip((step @ left - left.std(ddof=0) * np.sqrt(step @ step)) / (step @ step + 1e-9), 0, 1)
         net.dense_shares[variant] = float(share)
         scores[dense.index] += (share * step).astype(scores.dtype)
         errors *= np.linalg.norm(left - share * step) / np.linalg.norm(left)
-    errors *= luck ** float(net.dense_shares[variant])
+    errors *= optimism ** float(net.dense_shares[variant])
     mean, deviation = net.label_scale.tolist()
     net.margins[variant] = margins(mean + deviation * scores.to_numpy(), deviation * errors.to_numpy())
     return scores

@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 from vimem.model.bundle import About, Bundle
 from vimem.model.file import FILE_NAME
 from vimem.output import whole_file
+from vimem.paths import without_paths
 from vimem.report.table import write_table
 from vimem.report.training import worst_misses, write_training_report
 from vimem.report.verdict import figure, verdict, with_interval
@@ -34,6 +35,8 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
     config, outputs = data.config, {name: folder / name for name in RESULTS}
     table = data.table.rows
 
+    if config.data.folds is None and len(data.splits) > 1:
+        log.info("One split would hold out too little to measure on, so this run cross-validates.")
     parts, curves, inner = [], [], []
     for fold, (training, held_out) in enumerate(data.splits):
         log.info("Fitting on %d clips, with %d held out", len(training), len(held_out))
@@ -50,6 +53,7 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
     predictions = predictions.assign(file=table["file"], label=table["score"], group=data.groups[predictions.index])
     metrics = summarise(predictions) | {
         "inner_spearman": float(np.mean(inner)),
+        "network_share": float(fitted.net.dense_shares[0]),
         "task": config.task.name,
         "seed": config.seed,
         "generated": data.table.generated,
@@ -58,7 +62,11 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
         "overrides": overrides,
         "features": dict(data.plan.table().to_numpy()),
         "left_out": data.table.left_out,
+        "notes": data.loaded.notes,
+        "duplicates": data.duplicate_sets(),
+        "seen_by_head": data.loaded.seen_by_head,
     }
+    metrics = without_paths(metrics)
     predictions = predictions[PREDICTION_COLUMNS]
 
     _bundle(data, fitted, len(training), folder).save(outputs[FILE_NAME])
@@ -107,9 +115,8 @@ def _thumbnails(rows: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def _announce(metrics: dict[str, Any], folder: Path) -> None:
     folds = metrics["folds"]
-    how = f", as the mean of {len(folds)} folds" * (len(folds) > 1) + ", with 95% intervals" * (
-        not metrics["no_interval"]
-    )
+    how = f", as the mean of {len(folds)} folds" if len(folds) > 1 else ""
+    how += "" if metrics["no_interval"] else ", with 95% intervals"
     log.info("Spearman on %d held-out clips%s:", metrics["val_clips"], how)
     for prefix, label in {"val": "ViMemNet", "val_bare": "  on bare clips", "ridge": "ridge regression"}.items():
         if f"{prefix}_spearman" in metrics:
