@@ -1,5 +1,5 @@
 defaults:
-  - schema # the structured configs of vimem/train/schema.py
+  - optional schema: train # the structured configs, which importing vimem.train.schema registers
   - task: short_term
   - data: mediaeval
   - features: default

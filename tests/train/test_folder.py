@@ -20,11 +20,11 @@ def test_a_second_run_keeps_the_first_whole_and_the_users_files_in_place(main, s
     main(*small, "hydra.run.dir=run")
     first = contents("run")
     assert b"24 clips" in first[Path("train.log")] and Path(".hydra/overrides.yaml") in first
-    for own in ("notes.txt", "csv/mine.csv"):
+    for own in ("error.txt", "csv/mine.csv"):
         Path("run", own).write_text("mine")
     assert "earlier-runs/1" in main(*small, "hydra.run.dir=run", "model.dropout=0.1")
     assert contents("run/earlier-runs/1") == first
-    assert Path("run/notes.txt").read_text() == Path("run/csv/mine.csv").read_text() == "mine"
+    assert Path("run/error.txt").read_text() == Path("run/csv/mine.csv").read_text() == "mine"
     assert settings_table([Path("run")]).inputs == [Path("run/metrics.json")]
 
     used = contents("run")

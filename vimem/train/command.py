@@ -128,9 +128,8 @@ def _sweep(hydra: Hydra, command: Command, config: DictConfig, overrides: list[s
 def _checked_trials(configs: Iterable[DictConfig], schema: type, loader: ConfigLoader, sweep: bool) -> list[Trial]:
     checked, unused = [], []
     for config in configs:
-        config.hydra.job.num = config.hydra.job.id = 0
-        config.hydra.runtime.output_dir = "."
-        HydraConfig.instance().set_config(config)  # for settings that refer to Hydra's own
+        config.hydra.merge_with({"job": {"num": 0, "id": "0"}, "runtime": {"output_dir": "."}})
+        HydraConfig.instance().set_config(config)  # with stand-ins, for the settings that refer to Hydra's own
         settings = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         check_settings(settings, schema)
         given: Any = OmegaConf.to_container(config.hydra.overrides)

@@ -61,24 +61,24 @@ def set_aside(folder: Path, paths: list[Path]) -> Path | None:
 
 
 @contextmanager
-def replacing(folder: Path, run_files: Callable[[Path], list[Path]]) -> Iterator[None]:
-    """Set an earlier run's files aside. If the block fails, remove the new run's and put them back."""
-    paths = run_files(folder)
-    earlier = set_aside(folder, paths)
+def replacing(folder: Path, old: list[Path], new: list[Path]) -> Iterator[None]:
+    """Set an earlier run's files aside for a block that writes the `new` ones. If it fails, undo both."""
+    earlier = set_aside(folder, old)
     try:
         yield
     except Exception:
-        for path in run_files(folder):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for path in new:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         if earlier:
-            for path in reversed(paths):
+            for path in reversed(old):
                 _move(earlier / path.relative_to(folder), earlier, folder)
             for emptied in (earlier, earlier.parent):
                 with suppress(OSError):
                     emptied.rmdir()
         raise
-    if earlier:
-        log.info("The earlier run's files are now in %s", earlier)
+    finally:
+        if earlier and earlier.exists():
+            log.info("The earlier run's files are now in %s", earlier)
 
 
 def _move(path: Path, source: Path, target: Path) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from itertools import product
 from math import nextafter
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -22,6 +22,7 @@ from vimem.train.settings import unknown_setting
 
 LIST_GROUPS = ("logger", "hydra/callbacks")
 OPEN_SECTIONS = ("trainer", "model.optimiser", "features", "logger")  # conf/ lists only some of their keys
+EXTRAS = {"optuna": "search", "submitit_slurm": "slurm", "submitit_local": "slurm"}  # which bring these plugins
 DENSE_ONLY = re.compile(r"model\.(dropout|masking|batch_size|optimiser)\b")
 
 
@@ -91,8 +92,8 @@ def trials_of(overrides: Sequence[Override], grid: bool) -> list[list[str]]:
 def _choices(override: Override) -> list[str]:
     key, value = override.get_key_element(), override.value()
     if isinstance(value, IntervalSweep):  # whose end is included only if it is of whole numbers
-        end = value.end if isinstance(value.end, int) else nextafter(value.end, value.start)
-        return [f"{key}={value.start}", f"{key}={end}"]
+        start, end = cast("tuple[float, float]", (value.start, value.end))
+        return [f"{key}={start}", f"{key}={end if isinstance(end, int) else nextafter(end, start)}"]
     if not override.is_sweep_override():
         return [str(override.input_line)]
     if choices := [f"{key}={choice}" for choice in override.sweep_string_iterator()]:
@@ -137,8 +138,10 @@ def hydra_errors_explained() -> Iterator[None]:
 def _explanation(error: Exception) -> str:
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
+        if group.startswith("hydra/") and name in EXTRAS:
+            return f"{group}={name} needs the `{EXTRAS[name]}` extra: pip install '.[{EXTRAS[name]}]'"
         return f"there is no {group}={name}; choose from {', '.join(error.options)}"
-    cause: Any = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
+    cause: Any = error.__context__ if isinstance(error, HydraException) else error
     if not isinstance(cause, OmegaConfBaseException):
         return " ".join(str(error).split("Config search path:")[0].split())
     key = str(cause.full_key)

@@ -13,7 +13,7 @@ from vimem.features.device import choose_device
 from vimem.output import check_outputs
 from vimem.train import UNFINISHED
 from vimem.train.datamodule import ClipDataModule, Loaded
-from vimem.train.folder import ERROR_FILE, HYDRA_FOLDER, LOG_FILE, locked, log_file, replacing, save_hydra_configs
+from vimem.train.folder import HYDRA_FOLDER, LOG_FILE, locked, log_file, replacing, save_hydra_configs
 from vimem.train.results import RESULTS, fit_and_report
 from vimem.train.resume import (
     RECORD_FILE,
@@ -73,7 +73,7 @@ def open_data(config: DictConfig, overrides: list[str]) -> ClipDataModule:
 def _start(data: ClipDataModule, folder: Path, overrides: list[str], kept: dict[str, Loaded] | None) -> Record:
     check_outputs([folder / name for name in RESULTS], [Path(data.table.source)])
     digests = source_digests(data)
-    with replacing(folder, run_files):
+    with replacing(folder, run_files(folder), [folder / name for name in (RECORD_FILE, UNFINISHED, HYDRA_FOLDER)]):
         write_record(new_record(data.config, overrides, folder, digests), folder)  # extraction may be interrupted too
         (folder / UNFINISHED).mkdir()
         save_hydra_configs(folder, data.config)
@@ -97,7 +97,6 @@ def run_files(folder: Path) -> list[Path]:
         raise VimemError(f"{folder / foreign[0]} is not a vimem run's and would be overwritten; choose another folder")
     loggers = (record.config.get("logger") or {}).values() if record else []
     logs = {folder / (logger.get("name", "lightning_logs") or "") for logger in loggers}
-    names = [*reversed(RESULTS), UNFINISHED, LOG_FILE, *[ERROR_FILE] * (folder / HYDRA_FOLDER).exists(), HYDRA_FOLDER]
-    paths = [folder / name for name in names]
+    paths = [folder / name for name in (*reversed(RESULTS), UNFINISHED, LOG_FILE, HYDRA_FOLDER)]
     paths += [path for parent in sorted(logs) for fit in ("fold[0-9]*", "all") for path in parent.glob(f"{fit}/")]
     return [path for path in (*paths, folder / RECORD_FILE) if path.exists() and path.is_relative_to(folder)]

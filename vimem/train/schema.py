@@ -122,4 +122,4 @@ class Extraction(Training):
     resume: bool
 
 
-ConfigStore.instance().store("schema", {"task": Task, "data": Data, "model": Model})
+ConfigStore.instance().store("train", {"task": Task, "data": Data, "model": Model}, group="schema", package="_global_")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vimem.train import EARLIER
 from vimem.train.command import Trial
-from vimem.train.folder import locked, set_aside
+from vimem.train.folder import ERROR_FILE, HYDRA_FOLDER, locked, set_aside
 from vimem.train.resume import changed_parts, check_unchanged, read_record, source_digests
 from vimem.train.run import open_data, run_files
 
@@ -18,7 +18,7 @@ def prepare_sweep(folder: Path, trials: list[Trial], resume: bool) -> None:
     data_sets = [open_data(config, overrides) for config, overrides in trials]
     if not (folder / SWEEP_FILES[0]).exists():
         return
-    earlier = sorted(path for path in folder.glob("*/") if path.name.isdigit())
+    earlier = sorted(path.parent for path in folder.glob(f"*/{HYDRA_FOLDER}") if path.parent.name.isdigit())
     if not resume:
         _set_sweep_aside(folder, earlier)
     elif digests := [source_digests(data) for data in data_sets]:
@@ -31,7 +31,7 @@ def _set_sweep_aside(folder: Path, trials: list[Path]) -> None:
     with ExitStack() as locks:  # on a cluster, trials outlive the command that launched them
         for trial in trials:
             locks.enter_context(locked(trial))
-        for trial, paths in [(trial, run_files(trial)) for trial in trials]:
+        for trial, paths in [(trial, [*trial.glob(ERROR_FILE), *run_files(trial)]) for trial in trials]:
             set_aside(trial, paths)
     set_aside(folder, [folder / name for name in SWEEP_FILES if (folder / name).exists()])
     print(f"The earlier sweep's trials are now in {folder / '*' / EARLIER}", file=sys.stderr)
