@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vimem.cache import Cache
 from vimem.errors import ClipError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.cache import Cache
 from vimem.features.device import choose_device
 from vimem.features.embedding import views_of
 from vimem.features.extraction import extract

@@ -64,8 +64,8 @@ def command(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo(shared_cache):
     """The generated data set that training uses when it has no data.root."""
+    from vimem.cache import Cache
     from vimem.data.demo import write_demo
-    from vimem.features.cache import Cache
 
     return write_demo(Cache().entries / "demo")
 

@@ -6,7 +6,7 @@ import torch
 
 import vimem
 from vimem.features.catalogue import FEATURES
-from vimem.features.extraction import compute
+from vimem.features.compute import compute
 
 pytestmark = pytest.mark.cuda
 

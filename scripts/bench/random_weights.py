@@ -9,8 +9,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from vimem.cache import Cache
 from vimem.features.backbones import BACKBONES
-from vimem.features.cache import Cache
 
 
 def write_backbones(folder: Path) -> None:

@@ -15,8 +15,9 @@ from hydra import compose, initialize_config_dir
 from omegaconf import DictConfig
 from torch.utils.data import DataLoader
 
-from vimem.features.cache import Cache
+from vimem.cache import Cache
 from vimem.features.device import choose_device
+from vimem.features.extraction import feature_namespace
 from vimem.model.inputs import Inputs
 from vimem.packaged import CONF
 from vimem.train.datamodule import ClipDataModule
@@ -56,7 +57,8 @@ def fill(folder: Path, clips: int) -> None:
         values += rng.standard_normal(values.shape, np.float32)
         shape = (1, 3, 68, 120) if name == "saliency" else (1, -1)
         for key, row in zip(keys, values.astype(np.float16 if WIDTHS[name] > 1000 else np.float32), strict=True):
-            cache.put(feature.shelf, key, {"values": row.reshape(shape), "spans_s": np.array([[0.0, 7.0]])})
+            entry = {"values": row.reshape(shape), "spans_s": np.array([[0.0, 7.0]]), "note": ""}
+            cache.put(feature_namespace(feature, choose_device()), key, entry)
 
 
 class FilePerClip(torch.utils.data.Dataset):

@@ -57,7 +57,7 @@ def test_a_model_file_without_the_setting_keeps_bgr(state, run_feature, photos, 
     for feature in (C3d(weights, digest_of(weights)), C3d(weights, preprocessing="bgr")):
         given, frames = first_input(feature, run_feature, photos, monkeypatch)
         np.testing.assert_array_equal(given, frames[..., ::-1] - (90, 98, 102))
-        assert feature.shelf != C3d(weights).shelf
+        assert feature.cache_key != C3d(weights).cache_key
 
 
 def test_other_weights_or_preprocessing_are_refused_at_once(state, tmp_path):

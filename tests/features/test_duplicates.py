@@ -7,9 +7,9 @@ import torch
 from PIL import Image, ImageOps
 
 from tests.clips import pan, write_clip
-from vimem.features.cache import Cache
+from vimem.cache import Cache
+from vimem.features.compute import compute
 from vimem.features.duplicates import duplicate_labels, find_duplicates, identical_labels
-from vimem.features.extraction import compute
 from vimem.features.fingerprint import Fingerprint
 
 CPU = torch.device("cpu")

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 
+from tests.clips import pan, write_clip
+from vimem.cache import Cache, store
 from vimem.errors import ClipError
-from vimem.features import cache as cache_module
 from vimem.features import stream
 from vimem.features.base import Feature
-from vimem.features.cache import Cache
 from vimem.features.extraction import extract
 from vimem.features.frame_memorability import FrameMemorability
 from vimem.features.head import Head
@@ -56,7 +56,7 @@ def test_a_rerun_a_copy_and_a_new_name_compute_nothing_twice(clip, tmp_path):
 
 def test_finding_a_clip_does_not_read_it_again(clip, monkeypatch):
     first = values([clip], Brightness())
-    monkeypatch.delattr(cache_module.hashlib, "file_digest")
+    monkeypatch.delattr(store.hashlib, "file_digest")
     assert values([clip], Brightness()) == first
 
 
@@ -68,8 +68,8 @@ def test_a_changed_clip_or_setting_never_gets_old_values(clip, clips):
 
 
 def test_a_heads_weights_are_part_of_the_key():
-    shelves = [FrameMemorability(Head(("clip",), {"offset": np.array([value])})).shelf for value in (1.0, 1.0, 2.0)]
-    assert shelves[0] == shelves[1] != shelves[2]
+    keys = [FrameMemorability(Head(("clip",), {"offset": np.array([value])})).cache_key for value in (1.0, 1.0, 2.0)]
+    assert keys[0] == keys[1] != keys[2]
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-3], lambda data: data[:-1] + b"\x7f"])
@@ -94,7 +94,7 @@ def test_a_clip_that_changes_while_it_is_read_is_not_stored(clip):
             clip.write_bytes(clip.read_bytes() + b"more")
             return super().__call__(batch)
 
-    assert "changed while" in str(values([clip], Meddling())[0])
+    assert "changed or went missing" in str(values([clip], Meddling())[0])
 
 
 def test_a_bad_file_costs_only_itself(clip, tmp_path):
@@ -111,9 +111,43 @@ def test_running_out_of_memory_shrinks_the_batch(clips, monkeypatch):
     assert feature.batches == [1] * 4
 
 
-def test_the_cache_command_shows_and_clears_only_its_own_files(clip, empty_cache, command):
-    values([clip], Brightness())
-    (empty_cache / "notes.txt").write_text("the user's")
-    assert "brightness" in command("vimem.cache").stdout
-    command("vimem.cache", "--clear")
-    assert [path.name for path in empty_cache.iterdir()] == ["notes.txt"]
+def test_a_file_that_is_deleted_midway_does_not_fail_its_copy(clip, clips, tmp_path):
+    class Deleting(Brightness):
+        def __call__(self, batch):
+            clip.unlink(missing_ok=True)
+            return super().__call__(batch)
+
+    gone, *copies = values([clip, *(shutil.copy(clip, tmp_path / name) for name in ("a.mp4", "b.mp4"))], Deleting())
+    assert "went missing" in str(gone) and copies == values([clips / "coffee.mp4"], Brightness()) * 2
+
+
+def test_an_interrupted_long_video_goes_on_from_its_finished_windows(photos, tmp_path, empty_cache):
+    class Interrupted(Brightness):
+        def __call__(self, batch):
+            if batch.windows[0].start_s >= self.stop_s:
+                raise KeyboardInterrupt
+            return super().__call__(batch)
+
+    film, feature = write_clip(tmp_path / "film.mp4", pan(photos["coffee"], 38, 200), rate=1), Interrupted()
+    feature.stop_s = 21
+    with pytest.raises(KeyboardInterrupt):
+        values([film], feature)
+    feature.stop_s, feature.batches = 99, []
+    assert values([film], feature) == values([film], Brightness())
+    assert len(feature.batches) == 3 and not list(empty_cache.glob("*/unfinished-*/*"))
+
+
+def test_results_of_two_precisions_do_not_mix(clip, monkeypatch):
+    feature = Brightness()
+    for has_bfloat16 in (True, False, True):
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda answer=has_bfloat16: answer)
+        values([clip], feature)
+    assert feature.batches == [1, 1]
+
+
+def test_a_note_is_kept_with_the_features(photos, tmp_path):
+    path = write_clip(tmp_path / "crash.mkv", pan(photos["coffee"], 48))
+    path.write_bytes(path.read_bytes()[:-2000])
+    for _ in range(2):
+        [(_, clip)] = extract([path], {"brightness": Brightness()}, torch.device("cpu"), Cache())
+        assert clip.note.startswith("cut short: scored the first 1.")

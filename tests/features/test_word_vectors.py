@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 
+from vimem.cache import Cache
 from vimem.errors import VimemError
 from vimem.features import action, word_vectors
 from vimem.features.action import Action
-from vimem.features.cache import Cache
 from vimem.features.captions import Vocabulary
 from vimem.features.word_vectors import load_word_vectors
 

@@ -38,7 +38,7 @@ def test_a_first_run_needs_no_training_library_and_a_rerun_no_torch(clips, empty
 
 def test_a_pipe_gets_csv_and_the_status_tells_what_happened(command, clips, tmp_path):
     table = pd.read_csv(io.StringIO(command("vimem.predict", clips).stdout))
-    assert list(table) == ["file", "score", "low", "high", "error"] and table["file"][0] == "astronaut.mp4"
+    assert list(table) == ["file", "score", "low", "high", "error", "note"] and table["file"][0] == "astronaut.mp4"
 
     (tmp_path / "sub").mkdir()
     shutil.copy(clips / "astronaut.mp4", tmp_path / "sub/-é, copy.MP4")
@@ -54,6 +54,16 @@ def test_a_pipe_gets_csv_and_the_status_tells_what_happened(command, clips, tmp_
     ):
         done = command("vimem.predict", *mistake, status=2)
         assert done.stderr.startswith("error: ") and not done.stdout
+
+
+def test_a_flawed_file_gets_a_score_and_a_note_and_keeps_the_status(command, photos, tmp_path):
+    whole = write_clip(tmp_path / "whole.mkv", pan(photos["coffee"]))
+    (tmp_path / "-crash.mkv").write_bytes(whole.read_bytes()[: whole.stat().st_size * 9 // 10])
+    done = command("vimem.predict", tmp_path)
+    crash, whole = pd.read_csv(io.StringIO(done.stdout), keep_default_na=False).itertuples()
+    assert (crash.file, crash.error, whole.note) == ("./-crash.mkv", "", "")
+    assert crash.note.startswith("cut short: scored the first") and f"-crash.mkv: {crash.note}" in done.stderr
+    assert crash.score == pytest.approx(whole.score, abs=0.02)
 
 
 def test_a_terminal_gets_a_ranking(clips):
@@ -109,7 +119,7 @@ def test_an_interruption_leaves_no_worker_and_loses_no_finished_clip(photos, tmp
     arguments = [sys.executable, "-m", "vimem.predict", tmp_path / "clips", "--output", output]
     with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         workers = set()
-        while not (finished := list(empty_cache.glob("*/frame_memorability-*/[!.]*"))):
+        while not (finished := list(empty_cache.glob("*/frame_memorability-*/*/[!.]*"))):
             workers |= set(process.children())
             time.sleep(0.01)
         process.send_signal(stop)

@@ -7,7 +7,7 @@ import skimage.data
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from vimem.report.result import ClipResult
+from vimem.results import ClipResult
 
 
 @pytest.fixture(scope="package")
@@ -75,8 +75,9 @@ def make_result(photograph):
             "frame_scores": frame_scores.astype(np.float32),
             "saliency": saliency / saliency.sum(axis=(1, 2), keepdims=True),
             "regions": regions,
-            "segments": segments,
+            "windows": {name: column.to_numpy() for name, column in segments.items()},
         }
-        return ClipResult(file, score * scale, (score - 0.1) * scale, (score + 0.1) * scale, **defaults | fields)
+        scores = {"score": score * scale, "low": (score - 0.1) * scale, "high": (score + 0.1) * scale}
+        return ClipResult(file=file, **scores | defaults | fields)
 
     return make

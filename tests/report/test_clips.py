@@ -7,11 +7,15 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from vimem.report.clips import write_clip_report
-from vimem.report.result import Failure, ModelNotes
+from vimem.report.clips import ModelNotes, write_clip_report
+from vimem.results import ClipScore
 
 NOTES = ModelNotes("default", "A score is the share of people who recognise a clip.", close_gap=0.03, generated=False)
 RANKED = ["take10.mp4", "Cafe\N{COMBINING ACUTE ACCENT}.mov", "take2.mp4", "film.mkv", "poster.jpg"]
+
+
+def failure(file, error):
+    return ClipScore(file=file, error=error)
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +25,7 @@ def report(tmp_path_factory, make_result):
     results = [
         make_result("poster.jpg", 0.5, frame_count=1, regions=None),
         make_result("take2.mp4", 0.86),
-        Failure("broken.mp4", "the file is empty"),
+        failure("broken.mp4", "the file is empty"),
         make_result("film.mkv", 0.6, frame_count=24, window_scores=window_scores),
         make_result("take10.mp4", 0.9, caption="an astronaut"),
         make_result(RANKED[1], 0.88),
@@ -170,15 +174,24 @@ def test_a_long_video_shows_its_timeline_and_best_windows(page):
 
 def test_nothing_overflows_a_phone(page_of, make_result):
     name = "long_" * 30
-    page = page_of([make_result(name, caption=name, frame_count=3, window_scores=[0.7, 0.8, 0.9]), Failure(name, name)])
+    page = page_of([make_result(name, caption=name, frame_count=3, window_scores=[0.7, 0.8, 0.9]), failure(name, name)])
     page.set_viewport_size({"width": 320, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     open_clip(page, name)
     assert page.evaluate("viewer.scrollWidth <= viewer.clientWidth")
 
 
+def test_a_note_shows_in_the_ranking_and_in_the_open_clip(page_of, make_result, markup):
+    page = page_of([make_result("flawed.mp4", note=markup), make_result("whole.mp4", 0.7)])
+    assert page.locator("#clips .note").all_inner_texts() == [markup]
+    open_clip(page, "flawed")
+    expect(page.locator("#note")).to_have_text(markup)
+    page.keyboard.press("n")
+    expect(page.locator("#note")).to_have_text("")
+
+
 def test_names_captions_and_reasons_stay_text(page_of, make_result, markup):
-    results = [make_result(markup, caption=markup), Failure(markup, markup), Failure("latin\udce9.mp4", "unreadable")]
+    results = [make_result(markup, caption=markup), failure(markup, markup), failure("latin\udce9.mp4", "unreadable")]
     page = page_of(results, name=markup, meaning=markup)
     open_clip(page, "onerror")
     assert page.locator("#title, #caption, #clips bdi").all_text_contents() == [markup] * 4
@@ -196,7 +209,7 @@ def test_scores_out_of_a_hundred_from_a_model_of_generated_clips(page_of, make_r
 
 
 def test_a_report_of_failures_alone(page_of):
-    page = page_of([Failure("broken.mp4", "the file is empty")])
+    page = page_of([failure("broken.mp4", "the file is empty")])
     assert "1 file could not be scored" in page.inner_text(".lead")
     assert page.locator("#clips").count() == 0
 

@@ -62,7 +62,7 @@ def test_a_page_that_cannot_be_written_is_named(tmp_path):
 
 def test_pages_need_no_torch_and_results_no_matplotlib():
     code = (
-        "import sys, vimem.report.result; assert 'matplotlib' not in sys.modules;"
+        "import sys, vimem.results; assert 'matplotlib' not in sys.modules;"
         "import vimem.report.clips, vimem.report.training; assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

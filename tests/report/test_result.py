@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vimem.errors import VimemError
-from vimem.report.result import top_windows
+from vimem.results import top_windows
 
 
 def windows(starts_s, scores, length_s=7.0):

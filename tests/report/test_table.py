@@ -10,8 +10,8 @@ from vimem.data.tables import FILE, Column, read_table
 from vimem.errors import VimemError
 from vimem.report.table import check_table_suffix, write_table
 
-FORMULAS = ["=1+1.mp4", "+cmd|' /C calc'!A0.mp4", "-2+3.mp4", "-SUM(A1).mp4", "@home.mp4", "-a-caption"]
-NAMES = [*FORMULAS, "'=quoted.mp4", "'tis.mp4", "-clip.mp4", 'a, "b" é.mp4', "007", "a;=1+1;.mp4"]
+FORMULAS = ["=1+1.mp4", "+cmd|' /C calc'!A0.mp4", "-2+3", "@home.mp4", "-a-caption"]
+NAMES = [*FORMULAS, "'=quoted.mp4", "'tis.mp4", 'a, "b" é.mp4', "007", "a;=1+1;.mp4"]
 
 
 def cells(path, separator=","):
@@ -28,10 +28,11 @@ def test_our_reader_gets_back_what_was_written(tmp_path, suffix):
 
 
 def test_only_what_could_be_a_formula_is_guarded(tmp_path):
-    table = pd.DataFrame({"file": [*FORMULAS, "\t=1", "-clip.mp4", "a=b.mp4"], "score": -0.5})
+    table = pd.DataFrame({"file": [*FORMULAS, "\t=1", "-clip.mp4", "-SUM(A1).mp4", "a=b.mp4"], "score": -0.5})
     write_table(table, tmp_path / "table.csv")
     guarded = [[f"'{name}", "-0.5"] for name in [*FORMULAS, "\t=1"]]
-    assert cells(tmp_path / "table.csv") == [["file", "score"], *guarded, ["-clip.mp4", "-0.5"], ["a=b.mp4", "-0.5"]]
+    names = [[name, "-0.5"] for name in ("./-clip.mp4", "./-SUM(A1).mp4", "a=b.mp4")]
+    assert cells(tmp_path / "table.csv") == [["file", "score"], *guarded, *names]
 
 
 @pytest.mark.parametrize("name", ["a;=1+1;.mp4", "a\t=1+1\t.mp4", "a\r=1+1.mp4"])

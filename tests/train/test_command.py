@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from vimem.features.cache import Cache
+from vimem.cache import Cache
 
 QUICK = ["features=paper_g1", "~features.inception", "~features.saliency", "trainer.max_epochs=2"]
 pytestmark = pytest.mark.usefixtures("demo")
@@ -54,4 +54,4 @@ def test_a_running_run_keeps_its_folder_to_itself_and_once_killed_resumes_with_o
 def test_shards_run_side_by_side_and_fill_one_cache(command, demo, empty_cache, tmp_path):
     launcher = ("hydra/launcher=submitit_local", f"hydra.sweep.dir={tmp_path / 'sweep'}")
     command("vimem.extract", "-m", f"data.root={demo}", *QUICK, "shards=2", "shard=0,1", *launcher)
-    assert len(list(Cache().entries.glob("color_histogram-*/*"))) == 160
+    assert len(list(Cache().entries.glob("color_histogram-*/*/*"))) == 160

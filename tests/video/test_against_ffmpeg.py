@@ -210,3 +210,55 @@ def test_default_stream_is_taken_before_a_larger_one(default, source, ffmpeg, ch
     streams = f"-map 0 -map 0 -filter:v:1 negate,scale=256:192 -disposition:{default} default".split()
     ffmpeg("-i", source, *streams, f"-disposition:{1 - default}", 0, tmp_path / "two.mkv")
     check(tmp_path / "two.mkv")
+
+
+WITH_B_FRAMES = "-c:v libx264 -x264-params b-adapt=0:keyint=12:scenecut=0"
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+@pytest.mark.parametrize("pyramid", ["none", "normal"])
+def test_b_frames_whose_times_are_in_decoding_order(name, pyramid, source, ffmpeg, check, tmp_path):
+    ffmpeg("-i", source, *f"{WITH_B_FRAMES}:b-pyramid={pyramid}".split(), tmp_path / "right.mp4")
+    ffmpeg("-i", tmp_path / "right.mp4", "-c", "copy", "-bsf:v", "setts=ts=N*512", tmp_path / "wrong.mp4")
+    ffmpeg("-i", tmp_path / "wrong.mp4", "-c", "copy", tmp_path / name)
+    assert check(tmp_path / name, reference=tmp_path / "right.mp4")[0].note == ""
+
+
+def test_times_that_fall_into_decoding_order_midway(source, ffmpeg, check, tmp_path):
+    ffmpeg("-i", source, *WITH_B_FRAMES.split(), tmp_path / "right.mp4")
+    times = r"setts=dts=DTS:pts=if(lt(N\,12)\,PTS\,N*512)"
+    ffmpeg("-i", tmp_path / "right.mp4", "-c", "copy", "-bsf:v", times, tmp_path / "wrong.mp4")
+    assert check(tmp_path / "wrong.mp4", reference=tmp_path / "right.mp4")[0].note == ""
+
+
+@pytest.mark.parametrize("codec", [WITH_B_FRAMES, "-c:v mpeg2video -bf 2 -q:v 2"], ids=["h264", "mpeg2"])
+@pytest.mark.parametrize("first_after", [21, 23, 24])
+def test_a_long_pause_in_a_broadcast_stream_is_left_out(codec, first_after, source, ffmpeg, check, tmp_path):
+    pause = ["-vf", f"setpts='PTS+13*gte(N,{first_after})/TB'", "-fps_mode", "vfr"]
+    ffmpeg("-i", source, *pause, *codec.split(), tmp_path / "paused.ts")
+    assert check(tmp_path / "paused.ts", reference=source, tolerance=4)[0].note == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.ts", WITH_B_FRAMES),
+        ("a.m2ts", WITH_B_FRAMES),
+        ("open_gop.ts", f"{WITH_B_FRAMES}:open-gop=1"),
+        ("refresh.ts", "-c:v libx264 -bf 0 -x264-params intra-refresh=1:keyint=8:scenecut=0"),
+        ("mpeg2.ts", "-c:v mpeg2video -bf 2 -q:v 2"),
+    ],
+)
+def test_a_recording_that_starts_within_a_packet(name, options, source, ffmpeg, check, tmp_path):
+    ffmpeg("-i", source, *options.split(), path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[path.stat().st_size // 188 // 3 * 188 + 77 :])
+    assert check(path)[0].note == ""
+
+
+def test_a_recording_whose_first_keyframe_comes_late(scene, write_video, tmp_path):
+    path = write_video(tmp_path / "a.ts", scene(40), times_ms=range(0, 40_000, 1000), g="30", sc_threshold="0")
+    with av.open(path) as container:
+        start = [packet.pos for packet in container.demux()][3]
+    path.write_bytes(path.read_bytes()[start:])
+    [window] = read_windows(path, [SHOWN])
+    assert np.abs(window.frames[SHOWN].pixels[10].astype(int) - scene(40)[30]).mean() < 4

@@ -12,7 +12,7 @@ import pytest
 from vimem.errors import ClipError
 from vimem.video import pool
 from vimem.video.frames import EVEN, Sampling, Window
-from vimem.video.pool import DecoderPool
+from vimem.video.pool import DecoderPool, Job
 from vimem.video.reader import read_windows
 
 SMALL = Sampling(EVEN, (32, 32))
@@ -50,7 +50,7 @@ def endings(events):
 
 def test_gives_what_the_reader_gives_and_prints_nothing(clip, film, tmp_path, capfd):
     (tmp_path / "bad.mp4").write_text("no video here")
-    with DecoderPool([(path, [SMALL]) for path in (film, tmp_path / "bad.mp4", clip)], workers=2) as decoders:
+    with DecoderPool([Job(path, [SMALL]) for path in (film, tmp_path / "bad.mp4", clip)], workers=2) as decoders:
         events = list(decoders)
     assert not workers()
     assert capfd.readouterr() == ("", "")
@@ -71,7 +71,7 @@ def test_no_jobs():
 def test_reads_ahead_from_entry_but_only_so_far(film, monkeypatch):
     monkeypatch.setattr(pool, "READ_AHEAD_BYTES", 10_000_000)
     monkeypatch.setattr(pool, "STALL_LIMIT_S", 1)
-    with DecoderPool([(film, [LARGE])]) as decoders:
+    with DecoderPool([Job(film, [LARGE])]) as decoders:
         wait_until(lambda: decoders._queued_bytes >= 10_000_000)
         time.sleep(2.2)  # a worker that waits for a slow consumer has not hung
         assert decoders._queued_bytes < 15_000_000
@@ -81,7 +81,7 @@ def test_reads_ahead_from_entry_but_only_so_far(film, monkeypatch):
 @pytest.mark.parametrize(("fault", "cause"), [(signal.SIGSEGV, "crashed"), (signal.SIGSTOP, "hung")])
 def test_a_decoder_that_crashes_or_hangs_costs_one_file(fault, cause, clip, film, monkeypatch):
     monkeypatch.setattr(pool, "READ_AHEAD_BYTES", 1)
-    with DecoderPool([(film, [LARGE]), (clip, [SMALL])], workers=1) as decoders:
+    with DecoderPool([Job(film, [LARGE]), Job(clip, [SMALL])], workers=1) as decoders:
         events = iter(decoders)
         next(events)
         monkeypatch.setattr(pool, "STALL_LIMIT_S", 2)
@@ -93,7 +93,7 @@ def test_a_decoder_that_crashes_or_hangs_costs_one_file(fault, cause, clip, film
 
 @pytest.mark.parametrize("midway", [False, True])
 def test_an_exception_in_the_consumer_ends_the_workers(midway, film):
-    with pytest.raises(ZeroDivisionError), DecoderPool([(film, [LARGE])] * 4, workers=2) as decoders:
+    with pytest.raises(ZeroDivisionError), DecoderPool([Job(film, [LARGE])] * 4, workers=2) as decoders:
         if midway:
             next(iter(decoders))
         raise ZeroDivisionError
@@ -106,8 +106,8 @@ def test_an_unguarded_script_runs_once_and_lends_the_workers_no_module(clip, tmp
     (tmp_path / "scripts" / "run.py").write_text(f"""
 import sys
 from pathlib import Path
-from vimem.video.pool import DecoderPool
-with DecoderPool([(Path({str(clip)!r}), [])]) as decoders:
+from vimem.video.pool import DecoderPool, Job
+with DecoderPool([Job(Path({str(clip)!r}), [])]) as decoders:
     print(list(decoders)[-1], {{"av", "cv2", "decord", "torch", "pandas"}} & set(sys.modules))
 """)
     done = subprocess.run([sys.executable, "scripts/run.py"], cwd=tmp_path, env=ENVIRONMENT, capture_output=True)
@@ -120,9 +120,9 @@ def test_no_worker_outlives_its_parent(end, film):
 import signal, time
 from pathlib import Path
 from vimem.video.frames import Sampling
-from vimem.video.pool import DecoderPool
+from vimem.video.pool import DecoderPool, Job
 signal.signal(signal.SIGINT, signal.default_int_handler)
-with DecoderPool([(Path({str(film)!r}), [{LARGE!r}])] * 8, workers=2) as decoders:
+with DecoderPool([Job(Path({str(film)!r}), [{LARGE!r}])] * 8, workers=2) as decoders:
     next(iter(decoders))
     print(flush=True)
     time.sleep(60)

@@ -23,7 +23,7 @@ def find_groups(rows: pd.DataFrame, paths: Sequence[Path]) -> np.ndarray:
 def _duplicates(paths: Sequence[Path]) -> np.ndarray:
     import torch  # slow to import, and a mistake in the tables should not wait for it
 
-    from vimem.features.cache import Cache
+    from vimem.cache import Cache
     from vimem.features.duplicates import find_duplicates
 
     return find_duplicates(paths, torch.device("cpu"), Cache())

@@ -29,7 +29,9 @@ def shipped_maps(paths: list[Path]) -> Iterator[tuple[int, np.ndarray]]:
     def densities(batch: Batch) -> list[np.ndarray]:
         return list(bundle.saliency.density(batch, FRAMES)[:, 0].cpu().numpy())
 
-    for position, outcome in stream(paths, [bundle.saliency], [FRAMES], densities, bundle.net.margins.device):
+    for position, outcome in stream(
+        dict(enumerate(paths)), [bundle.saliency], [FRAMES], densities, bundle.net.margins.device
+    ):
         if isinstance(outcome, ClipError):
             raise VimemError(f"{paths[position]}: {outcome}")
         if outcome is not None:

@@ -14,7 +14,7 @@ log = logging.getLogger("vimem.extract")
 
 
 def _run(config: DictConfig) -> float:
-    from vimem.features.cache import Cache
+    from vimem.cache import Cache
     from vimem.features.device import choose_device
     from vimem.features.extraction import extract
     from vimem.train.sources import check_features_used, open_data_set
@@ -37,7 +37,7 @@ def _run(config: DictConfig) -> float:
 
 
 def _prepare_sweep(folder: Path, trials: list[Trial], resume: bool) -> None:
-    from vimem.features.cache import Cache
+    from vimem.cache import Cache
     from vimem.features.device import choose_device
     from vimem.train.sources import check_features_used, open_data_set
 

@@ -33,12 +33,12 @@ class Action(Feature):
     def load(self, device: torch.device) -> None:
         def filled(state: dict[str, Tensor]) -> nn.Module:
             network = X3d()
-            network.load_state_dict(state)
-            return network
+            network.load_state_dict(state, assign=True)
+            return network.float()
 
         path = find_own_weights(self.weights, self.digest) if self.weights else download(ZOO_URL, ADVICE)
         self.network = load_weights(path, filled).to(device)
 
     def __call__(self, batch: Batch) -> Tensor:
-        clips = (batch.pixels(FRAMES) / 255 - MEAN) / STD
+        clips = (batch.pixels(FRAMES).float() / 255 - MEAN) / STD
         return self.network(clips.permute(0, 4, 1, 2, 3))  # (B, 400)

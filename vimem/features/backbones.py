@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from vimem.cache import Cache
 from vimem.errors import VimemError
-from vimem.features.cache import Cache
 
 WEIGHTS_SUFFIXES = {".safetensors", ".pt", ".pth", ".pyth", ".pickle"}
 

@@ -1,22 +1,17 @@
 """What every feature is."""
 
-import ast
-import inspect
-import os
-import re
 from abc import ABC, abstractmethod
 from dataclasses import fields, is_dataclass
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from vimem.cache import Cache
 from vimem.features.batch import Batch
-from vimem.features.cache import key_of
 from vimem.features.vit import load_vit
-from vimem.video.frames import READER_VERSION, Sampling
+from vimem.video.frames import Sampling
 
 
 class Feature(ABC):
@@ -41,18 +36,7 @@ class Feature(ABC):
         return {field.name: getattr(self, field.name) for field in fields(self)} if is_dataclass(self) else {}
 
     @cached_property
-    def shelf(self) -> str:
-        """Its folder in the cache, which changes with its code, its settings, its weights and the frames it reads."""
-        code = _code_behind(Path(inspect.getfile(type(self))))
+    def cache_key(self) -> str:
+        """Changes with its code, its settings, its weights and the way in which frames are read."""
         settings = {key: value for key, value in self.settings().items() if key != "weights"}  # `digest` stands for it
-        return f"{self.name}-{key_of(code, settings, READER_VERSION, os.environ.get('VIMEM_FLOAT32'))}"
-
-
-@cache
-def _code_behind(module: Path) -> str:
-    """A key for a module's code, less comments, and for the feature modules that it imports, with their pins."""
-    source = module.read_text(encoding="utf-8")
-    imported = re.findall(r"from vimem\.features\.(\w+) import", source)
-    return key_of(
-        ast.dump(ast.parse(source)), [_code_behind(Path(__file__).with_name(f"{name}.py")) for name in imported]
-    )
+        return Cache().namespace(self.name, type(self).__module__, type(self).__qualname__, settings)

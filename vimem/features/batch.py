@@ -41,15 +41,15 @@ class Batch:
             encodings.append(load_vit(backbone, self.device)(self._on_device(frames), traced))
         return torch.cat([getattr(encoding, part) for encoding in encodings])[rows]
 
-    def pulls(self, backbone: str, sampling: Sampling, score: Tensor) -> Tensor:
+    def attributions(self, backbone: str, sampling: Sampling, score: Tensor) -> Tensor:
         """(B, T, rows, columns): about how much `score` would fall if a patch were like its frame's average."""
         seen, encodings = self.encoded[backbone, sampling.fit]
         traced = [encoding.traced for encoding in encodings if encoding.traced is not None]
-        slopes = torch.autograd.grad(score, traced, retain_graph=True, materialize_grads=True)
+        gradients = torch.autograd.grad(score, traced, retain_graph=True, materialize_grads=True)
         rows, columns = encodings[0].maps.shape[1:3]
-        tokens, slope = (torch.cat(parts).detach()[:, -rows * columns :] for parts in (traced, slopes))
-        pulls = (slope * (tokens - tokens.mean(1, keepdim=True))).sum(2).view(-1, rows, columns)
-        return pulls[self._new_frames(sampling, seen)[1]]
+        tokens, gradient = (torch.cat(parts).detach()[:, -rows * columns :] for parts in (traced, gradients))
+        attributions = (gradient * (tokens - tokens.mean(1, keepdim=True))).sum(2).view(-1, rows, columns)
+        return attributions[self._new_frames(sampling, seen)[1]]
 
     def _new_frames(self, sampling: Sampling, seen: dict[FrameName, int]) -> tuple[list[np.ndarray], Tensor]:
         """The frames that are not in `seen`, which gains them, and (B, T) each frame's number there."""

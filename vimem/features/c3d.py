@@ -62,7 +62,7 @@ class C3d(Feature):
     def __call__(self, batch: Batch) -> Tensor:
         clips = batch.pixels(FRAMES)  # (B, 16, 112, 112, 3)
         if self.preprocessing == "bgr":
-            clips = clips.flip(-1) - torch.tensor(MEAN_BGR, device=batch.device)
+            clips = clips.flip(-1) - torch.tensor(MEAN_BGR, dtype=torch.float32, device=batch.device)
         return self.network(clips.permute(0, 4, 1, 2, 3).to(self.dtype)).float()
 
 

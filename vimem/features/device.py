@@ -4,6 +4,8 @@ import logging
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -52,6 +54,16 @@ def _kernel_fault(index: int) -> str:
         f"PyTorch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(index)} (compute capability "
         f"{major}.{minor}). Install a build for another CUDA version: https://pytorch.org/get-started/locally/"
     )
+
+
+@contextmanager
+def plain_autograd() -> Iterator[None]:
+    """Suspend the caller's inference mode and autocast. Weights loaded in the first can give no gradients later."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        yield
 
 
 def network_dtype(device: torch.device) -> torch.dtype:

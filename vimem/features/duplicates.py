@@ -13,9 +13,9 @@ import torch
 import xxhash
 from scipy.fft import dctn
 
+from vimem.cache import Cache
 from vimem.data.splits import connect
 from vimem.errors import ClipError
-from vimem.features.cache import Cache
 from vimem.features.extraction import extract
 from vimem.features.fingerprint import FRAMES, SIDE, Fingerprint
 from vimem.progress import progress

@@ -2,88 +2,81 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
+from vimem.cache import Arrays, Cache
 from vimem.errors import ClipError
 from vimem.features.base import Feature
-from vimem.features.batch import Batch
-from vimem.features.cache import Arrays, Cache
-from vimem.features.stream import Source, stream
+from vimem.features.compute import Extracted, FinishedWindows, Inspector, compute
+from vimem.features.device import network_dtype
 from vimem.progress import progress
+from vimem.video.frames import Source
 
-
-@dataclass(frozen=True)
-class Extracted:
-    spans_s: np.ndarray  # (W, 2) each window's start and end
-    values: Arrays  # (W, ...) per feature
-    note: str = ""  # what was done about a flaw in the file
+Outcomes = Iterator[tuple[int, Extracted | ClipError]]
 
 
 def extract(
-    paths: Sequence[Path], features: Mapping[str, Feature], device: torch.device, cache: Cache
-) -> Iterator[tuple[int, Extracted | ClipError]]:
-    """Yield (position in `paths`, its features or its fault) once for each path, as they become ready."""
-    copies: dict[str, list[int]] = defaultdict(list)
-    for position, path in enumerate(progress(paths, "Checking")):
+    sources: Sequence[Source],
+    features: Mapping[str, Feature],
+    device: torch.device,
+    cache: Cache,
+    inspector: Inspector | None = None,
+) -> Outcomes:
+    """Yield (position in `sources`, its features or its fault) once for each source, as they become ready.
+
+    Files of equal content are read once. Frames in memory are not cached, and with an `inspector` every file is read.
+    """
+    namespaces = {name: feature_namespace(feature, device) for name, feature in features.items()}
+    in_memory = {position: source for position, source in enumerate(sources) if not isinstance(source, Path)}
+    paths = {position: source for position, source in enumerate(sources) if isinstance(source, Path)}
+    yield from compute(in_memory, features, device, inspector) if in_memory else ()
+
+    keys: dict[int, str] = {}
+    copies: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for position in progress(paths, "Checking"):
         try:
-            copies[cache.clip_key(path)].append(position)
+            keys[position] = cache.clip_key(paths[position])
+            copies[keys[position], inspector.key(position) if inspector else ""].append(position)
         except ClipError as error:
             yield position, error
 
-    known: dict[str, Arrays] = {}
-    lacking: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for key in progress(copies, "Loading"):
-        entries = {name: entry for name, feature in features.items() if (entry := cache.get(feature.shelf, key))}
-        values = {name: entry["values"] for name, entry in entries.items()}
+    known: dict[int, Arrays] = {}  # by each content's first position, as below
+    lacking: dict[tuple[str, ...], dict[int, list[int]]] = defaultdict(dict)
+    for first, *others in progress(copies.values(), "Loading"):
+        entries = {} if inspector else {name: cache.get(namespaces[name], keys[first]) for name in features}
+        values = {name: entry["values"] for name, entry in entries.items() if entry}
         if missing := tuple(name for name in features if name not in values):
-            known[key] = values
-            lacking[missing].append(key)
+            known[first], lacking[missing][first] = values, others
         else:
-            clip = Extracted(next(iter(entries.values()))["spans_s"], values)
-            yield from ((position, clip) for position in copies[key])
+            notes = (entry["note"] for entry in entries.values() if entry)
+            spans_s = next(filter(None, entries.values()))["spans_s"]
+            clip = Extracted(spans_s, values, max(notes, key=len))  # a feature may have missed damage that another met
+            yield from ((position, clip) for position in (first, *others))
 
-    for missing, keys in lacking.items():
-        sources = [paths[copies[key][0]] for key in keys]
-        for number, outcome in compute(sources, {name: features[name] for name in missing}, device):
-            key, values = keys[number], known.pop(keys[number])
-            if not cache.still_holds(sources[number], key):
-                outcome = ClipError("the file changed while it was being read")
-            if isinstance(outcome, Extracted):
-                for name in missing:
-                    cache.put(features[name].shelf, key, {"values": outcome.values[name], "spans_s": outcome.spans_s})
-                outcome = Extracted(outcome.spans_s, values | outcome.values)
-            yield from ((position, outcome) for position in copies[key])
-
-
-def compute(
-    sources: Sequence[Source], features: Mapping[str, Feature], device: torch.device
-) -> Iterator[tuple[int, Extracted | ClipError]]:
-    """The same, with no cache."""
-
-    def rows(batch: Batch) -> list[Extracted]:
-        columns = {name: feature(batch) for name, feature in features.items()}
-        arrays = {name: column.cpu().numpy() for name, column in columns.items()}
-        return [
-            Extracted(np.array([[window.start_s, window.end_s]]), {name: arrays[name][[row]] for name in features})
-            for row, window in enumerate(batch.windows)
-        ]
-
-    windows: dict[int, list[Extracted]] = defaultdict(list)
-    samplings = {sampling for feature in features.values() for sampling in feature.samplings}
-    for number, event in stream(sources, features.values(), samplings, rows, device):
-        if isinstance(event, Extracted):
-            windows[number].append(event)
-        else:
-            parts = windows.pop(number, [])
-            yield number, event or _joined(parts)
+    for missing, waiting in lacking.items():
+        cache.prune()
+        while waiting:
+            files = {position: (paths[position], keys[position]) for position in waiting}
+            kept = FinishedWindows(cache, files, [namespaces[name] for name in missing], inspector)
+            chosen = {position: paths[position] for position in waiting}
+            for position, outcome in compute(chosen, {n: features[n] for n in missing}, device, inspector, kept):
+                others, values = waiting.pop(position), known.pop(position)
+                if not cache.still_holds(*files[position]):
+                    if others:  # the next copy is read in its place
+                        waiting[others[0]], known[others[0]] = others[1:], values
+                    yield position, ClipError("the file changed or went missing while it was being read")
+                    continue
+                if isinstance(outcome, Extracted):
+                    for name in missing:
+                        entry = {"values": outcome.values[name], "spans_s": outcome.spans_s, "note": outcome.note}
+                        cache.put(namespaces[name], keys[position], entry)
+                    outcome = replace(outcome, values=values | outcome.values)
+                yield from ((copy, outcome) for copy in (position, *others))
 
 
-def _joined(windows: list[Extracted]) -> Extracted | ClipError:
-    values = {name: np.concatenate([window.values[name] for window in windows]) for name in windows[0].values}
-    if broken := [name for name, value in values.items() if not np.isfinite(value).all()]:
-        return ClipError(f"{broken[0]} came out as not a number; set VIMEM_FLOAT32=1 in case 16 bits overflowed")
-    return Extracted(np.concatenate([window.spans_s for window in windows]), values)
+def feature_namespace(feature: Feature, device: torch.device) -> str:
+    """Results in 16 and 32 bits differ a little, and a model could learn which clips got which."""
+    return f"{feature.cache_key}-{str(network_dtype(device)).removeprefix('torch.')}"

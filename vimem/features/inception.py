@@ -22,7 +22,7 @@ class Inception(Feature):
         from torchvision.models.inception import BasicConv2d, Inception3
 
         network = Inception3(aux_logits=False, init_weights=False).eval()
-        network.load_state_dict(load_file(weights_file("inception")))
+        network.load_state_dict(load_file(weights_file("inception")), assign=True)
         for layer in list(network.modules()):
             if isinstance(layer, BasicConv2d):  # quicker, and more exact in 16 bits
                 layer.conv, layer.bn = nn.utils.fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()
@@ -31,6 +31,6 @@ class Inception(Feature):
 
     def __call__(self, batch: Batch) -> Tensor:
         def classify(frames: Tensor) -> Tensor:
-            return self.network((frames.permute(0, 3, 1, 2) / 127.5 - 1).to(self.dtype))
+            return self.network((frames.permute(0, 3, 1, 2).float() / 127.5 - 1).to(self.dtype))
 
         return batch.per_frame(FRAMES, classify).flatten(1).half()  # (B, 3000)

@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from vimem.cache import Cache, key_of
 from vimem.errors import VimemError
 from vimem.features.backbones import WEIGHTS_SUFFIXES, find_in_folder
-from vimem.features.cache import Cache, key_of
 from vimem.output import whole_file
 
 

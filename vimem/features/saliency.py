@@ -52,7 +52,7 @@ def _smoothed(grid: Tensor, sigmas: Tensor) -> Tensor:
     """Blur (..., rows, columns) and resample it to MAP_SIZE. `sigmas` are shares of the height and of the width."""
 
     def gaussian(outputs: int, inputs: int, sigma: Tensor) -> Tensor:
-        to, start = ((torch.arange(count, device=grid.device) + 0.5) / count for count in (outputs, inputs))
+        to, start = ((torch.arange(count, device=grid.device).float() + 0.5) / count for count in (outputs, inputs))
         return (-0.5 * ((to[:, None] - start) / sigma).square()).clamp(min=-40).softmax(1)
 
     down, across = map(gaussian, MAP_SIZE, grid.shape[-2:], sigmas)

@@ -1,45 +1,48 @@
 """Run a computation over batches of windows while the next ones decode. Every command reads clips through here."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 import joblib
-import numpy as np
 import torch
 
 from vimem.errors import ClipError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
+from vimem.features.device import plain_autograd
 from vimem.progress import progress
-from vimem.video.frames import Sampling, Window
-from vimem.video.pool import DecoderPool, Event
+from vimem.video.frames import Sampling, Source, Window
+from vimem.video.pool import DecoderPool, Event, Job
 
 Result = TypeVar("Result")
-Source = Path | np.ndarray
 
 CLIPS_PER_BATCH = {"cpu": 1, "cuda": 16}  # one clip's frames fill a core's matrix units
 STILLS_PER_CLIP = 8
-MOST_LANES = {"cpu": 8, "cuda": 2}
+MOST_PARALLEL_BATCHES = {"cpu": 8, "cuda": 2}
 
 
 def stream(
-    sources: Sequence[Source],
+    sources: Mapping[int, Source],
     features: Collection[Feature],
     samplings: Collection[Sampling],
     compute: Callable[[Batch], list[Result]],
     device: torch.device,
+    done_s: Mapping[int, float] | None = None,
 ) -> Iterator[tuple[int, Result | ClipError | None]]:
     """Yield (source number, result) per window, then None for a source that ended well, or a ClipError.
 
-    Several batches run side by side, each in a lane with its own share of the cores. While the decoders compete for
+    `done_s` says up to when the windows of some files are to be left out.
+
+    Several batches run side by side, each on a thread with its own share of the cores. While the decoders compete for
     those cores, this is much quicker than one batch on all of them, whose threads would keep waiting for each other.
     """
     cores, all_threads = joblib.cpu_count(), torch.get_num_threads()
-    lanes = min(cores, MOST_LANES[device.type])
+    parallel_batches = min(cores, MOST_PARALLEL_BATCHES[device.type])
     batch_clips = float(CLIPS_PER_BATCH[device.type])
 
     def run(windows: list[tuple[int, Window]]) -> list[Result]:
@@ -59,11 +62,14 @@ def stream(
         return run(windows[:half]) + run(windows[half:])
 
     with ExitStack() as stack:
-        events = _decode(sources, samplings, stack)
-        for feature in features:
-            feature.load(device)
+        events = _decode(sources, samplings, done_s or {}, stack)
+        with plain_autograd():
+            for feature in features:
+                feature.load(device)
         stack.callback(torch.set_num_threads, all_threads)
-        executor = ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(cores // lanes,))
+        executor = ThreadPoolExecutor(
+            parallel_batches, initializer=torch.set_num_threads, initargs=(cores // parallel_batches,)
+        )
         stack.callback(executor.shutdown, cancel_futures=True)
 
         bar = stack.enter_context(progress(None, "Reading", len(sources)))
@@ -83,29 +89,31 @@ def stream(
         for chunk in _chunks(events, lambda: batch_clips):
             windows = [(number, event) for number, event in chunk if isinstance(event, Window)]
             running.append((chunk, executor.submit(run, windows)))
-            while running and (len(running) > lanes or running[0][1].done()):
+            while running and (len(running) > parallel_batches or running[0][1].done()):
                 yield from finish_oldest()
         while running:
             yield from finish_oldest()
 
 
 def _decode(
-    sources: Sequence[Source], samplings: Collection[Sampling], stack: ExitStack
+    sources: Mapping[int, Source], samplings: Collection[Sampling], done_s: Mapping[int, float], stack: ExitStack
 ) -> Iterable[tuple[int, Event]]:
-    if paths := [source for source in sources if isinstance(source, Path)]:
-        return stack.enter_context(DecoderPool([(path, samplings) for path in paths]))
-    return _read_arrays(sources, samplings)
+    files = {number: source for number, source in sources.items() if isinstance(source, Path)}
+    jobs, numbers = [Job(path, samplings, done_s.get(number, 0)) for number, path in files.items()], list(files)
+    from_files = ((numbers[index], event) for index, event in stack.enter_context(DecoderPool(jobs)))
+    return chain(
+        *(_read_here(number, sources[number], samplings) for number in sources if number not in files), from_files
+    )
 
 
-def _read_arrays(arrays: Sequence[Source], samplings: Collection[Sampling]) -> Iterator[tuple[int, Event]]:
+def _read_here(number: int, source: Source, samplings: Collection[Sampling]) -> Iterator[tuple[int, Event]]:
     from vimem.video.reader import read_windows  # frames in memory need no decoder, and so no worker
 
-    for number, frames in enumerate(arrays):
-        try:
-            yield from ((number, window) for window in read_windows(frames, samplings))
-            yield number, None
-        except ClipError as error:
-            yield number, error
+    try:
+        yield from ((number, window) for window in read_windows(source, samplings))
+        yield number, None
+    except ClipError as error:
+        yield number, error
 
 
 def _chunks(events: Iterable[tuple[int, Event]], size: Callable[[], float]) -> Iterator[list[tuple[int, Event]]]:

@@ -36,7 +36,8 @@ class Vit:
     def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
         self.family, self.weights = FAMILIES[name], read_weights(name, device, dtype)
         self.has_class = "class" in self.weights
-        self.mean, self.std = 255 * torch.tensor([self.family.pixel_mean, self.family.pixel_std], device=device)
+        moments = [self.family.pixel_mean, self.family.pixel_std]
+        self.mean, self.std = 255 * torch.tensor(moments, dtype=torch.float32, device=device)
 
     def __call__(self, frames: Tensor, trace: bool = False) -> Encoding:
         """(N, 224, 224, 3) uint8 RGB."""

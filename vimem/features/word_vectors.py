@@ -14,9 +14,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from vimem.cache import Cache, key_of
 from vimem.data.captions import words as split_words
 from vimem.errors import VimemError
-from vimem.features.cache import Cache, key_of
 from vimem.features.download import download
 
 log = logging.getLogger(__name__)
@@ -51,9 +51,10 @@ class WordVectors:
 def load_word_vectors(source: str, clips: Sequence[tuple[str, ...]], cache: Cache) -> WordVectors:
     """Vectors for these captions and the commonest words, from a file or from one of the published sets by name."""
     path, used = Path(source).expanduser(), _words_in(clips)
-    key = key_of(cache.content_key(path) if path.is_file() else source, sorted(used), COMMON_WORDS)
-    if entry := cache.get("words", key):
-        return WordVectors(entry["words"].tobytes().decode().split("\n"), entry["vectors"])
+    namespace = cache.namespace("words", __name__, COMMON_WORDS)
+    key = key_of(cache.content_key(path) if path.is_file() else source, sorted(used))
+    if entry := cache.get(namespace, key):
+        return WordVectors(entry["words"].split("\n"), entry["vectors"])
 
     if not path.is_file():
         if source not in PUBLISHED_SETS:
@@ -65,8 +66,7 @@ def load_word_vectors(source: str, clips: Sequence[tuple[str, ...]], cache: Cach
     loaded = _read(path, used)
     if used.isdisjoint(loaded.words):
         raise VimemError(f"{source} has a vector for none of the captions' words. {HOW_TO_NAME}")
-    words = np.frombuffer("\n".join(loaded.words).encode(), np.uint8)
-    cache.put("words", key, {"words": words, "vectors": loaded.vectors})
+    cache.put(namespace, key, {"words": "\n".join(loaded.words), "vectors": loaded.vectors})
     return loaded
 
 

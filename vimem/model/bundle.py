@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from vimem.cache import Arrays
 from vimem.errors import VimemError
 from vimem.features.backbones import BACKBONES
 from vimem.features.base import Feature
-from vimem.features.cache import Arrays
 from vimem.features.captions import Vocabulary
 from vimem.features.catalogue import FEATURES
 from vimem.features.head import Head
@@ -93,7 +93,7 @@ class Bundle:
 
         with torch.random.fork_rng(devices=[]):  # layers draw their first weights, which is not the caller's business
             net = ViMemNet(Architecture(**description["architecture"]))
-        net.load_state_dict({name: torch.from_numpy(array) for name, array in part("net.").items()})
+        net.load_state_dict({name: torch.from_numpy(array) for name, array in part("net.").items()}, assign=True)
         return cls(
             net.eval().requires_grad_(False),
             {name: computed[name] for name in file.features_from("video")},

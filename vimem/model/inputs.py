@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vimem.features.cache import Arrays
+from vimem.cache import Arrays
 from vimem.features.captions import Vocabulary
 
 

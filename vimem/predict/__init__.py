@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
 
     import pandas as pd
 
     from vimem.predict.model import Model
     from vimem.predict.request import Captions, Clips
+    from vimem.results import ClipScore
 
 
 def load_model(name: str | Path = "default", device: str | None = None) -> Model:
@@ -31,15 +33,40 @@ def predict(
     report: str | Path | None = None,
     segments: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Score a file, a folder, a list of them, or uint8 RGB frames of shape (T, H, W, 3) or (H, W, 3).
+    """Score a file, a folder, frames in memory (an array, a tensor or a PIL image), or a list of any of these.
 
-    Returns a row per file: `file`, `score`, the 90% interval `low` to `high`, and `error`, which is empty unless the
-    file could not be scored. `captions` is a table's path or a mapping from file to caption, and `features` a folder
-    of MediaEval's official features. `output`, `report` and `segments` name files to write: this table, an HTML page,
-    and a table of every 7-second window.
+    Returns a row per file: `file`, `score`, the 90% interval `low` to `high`, `error`, which is empty unless the file
+    could not be scored, and `note`, which says what was done about a flaw in it. `captions` is a table's path or a
+    mapping from file to caption, and `features` a folder of MediaEval's official features. `output`, `report` and
+    `segments` name files to write: this table, an HTML page, and a table of every 7-second window.
     """
     from vimem.predict.job import run_job
+
+    files = {"output": output, "report": report, "segments": segments}
+    return run_job(_opened(model, device), clips, captions, features, **files, best_frames=False).scores
+
+
+def iter_predict(
+    clips: Clips,
+    model: str | Path | Model = "default",
+    *,
+    captions: Captions = None,
+    features: str | Path | None = None,
+    device: str | None = None,
+    explain: bool = False,
+) -> Iterator[ClipScore]:
+    """Like `predict`, but yield each clip's ClipScore as soon as it is ready, which is not in the order given.
+
+    With `explain`, a clip that has a score comes as a ClipResult, with its frames and their maps.
+    """
+    from vimem.predict.cached import results
+    from vimem.predict.request import make_requests
+
+    opened = _opened(model, device)
+    return (result for _, result in results(opened, make_requests(opened.file, clips, captions, features), explain))
+
+
+def _opened(model: str | Path | Model, device: str | None) -> Model:
     from vimem.predict.model import Model
 
-    opened = model if isinstance(model, Model) else Model(model, device)
-    return run_job(opened, clips, captions, features, output=output, report=report, segments=segments).scores
+    return model.on(device) if isinstance(model, Model) else Model(model, device)

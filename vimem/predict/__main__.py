@@ -2,11 +2,10 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from vimem.errors import as_command
 
-STATUS = "Exits with 0 if every file was scored, 1 if some were not, and 2 if it could not start."
+STATUS = "Exits with 0 if every file was scored, 1 if some were not, and 2 if it could not start or finish."
 
 
 def _count(text: str) -> int:
@@ -18,17 +17,17 @@ def _count(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="vimem-predict", description=__doc__, epilog=STATUS)
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, metavar="PATH", help="videos, images, or folders of them")
+    add("paths", nargs="*", metavar="PATH", help="videos, images, or folders of them")
     add("--model", default="default", metavar="NAME|FILE", help="default, accurate, or a run's model.safetensors")
-    add("--captions", type=Path, metavar="FILE", help="a table of file and caption, for a model trained with captions")
-    add("--features", type=Path, metavar="DIR", help="MediaEval's official features, for a model trained with them")
-    add("--output", type=Path, metavar="FILE", help="write the scores here: .csv, .json or .parquet")
-    add("--report", type=Path, metavar="FILE.html", help="write a page that shows the clips and why they score so")
-    add("--segments", type=Path, metavar="FILE", help="write the score of every 7-second window")
+    add("--captions", metavar="FILE", help="a table of file and caption, for a model trained with captions")
+    add("--features", metavar="DIR", help="MediaEval's official features, for a model trained with them")
+    add("--output", metavar="FILE", help="write the scores here: .csv, .json or .parquet")
+    add("--report", metavar="FILE.html", help="write a page that shows the clips and why they score so")
+    add("--segments", metavar="FILE", help="write the score of every 7-second window")
     add("--top", type=_count, metavar="N", help="name each video's N best windows, and its best frame")
     add("--device", metavar="cpu|cuda", help="by default, CUDA if there is one")
     args = parser.parse_intermixed_args()
-    if not (args.paths or args.features):
+    if not args.paths and args.features is None:
         parser.error("name at least one file or folder to score")
 
     with as_command():

@@ -1,71 +1,135 @@
-"""Score clips and keep what shows why."""
+"""Look inside a window: each frame's own score, where people will look, and which regions move the score."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
-from vimem.errors import ClipError, VimemError
+from vimem.cache import Arrays, key_of
+from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.stream import stream
+from vimem.features.embedding import WHOLE_VIEW
+from vimem.features.saliency import MAP_SIZE
 from vimem.model.bundle import Bundle
-from vimem.predict.frames import FrameDetails, look_inside, samplings_for
-from vimem.predict.packing import clip_result
+from vimem.model.inputs import Inputs
 from vimem.predict.request import Request
-from vimem.report.result import ClipResult
+from vimem.results import ClipResult, ClipScore
+from vimem.video.frames import EVEN, Frames, Sampling, Window
 
+SHOWN = Sampling(EVEN, (384, 384), fit="whole")
+EVERY_FRAME = replace(WHOLE_VIEW, positions=EVEN)
+REGION_GRID = (28, 28)
+PER_FRAME = ("times_s", "frames", "frame_scores", "saliency", "regions")  # fields of ClipResult
 MOST_FRAMES = 24  # of a long video
 
 
-@dataclass
-class _Video:
-    """Gathers a video's windows in flat memory: past the first, only the best frames of the best windows stay."""
+class Explainer:
+    """An Inspector whose details are a window's score, its best frame's time, and the arrays in PER_FRAME."""
 
-    windows: list[np.ndarray] = field(default_factory=list)
-    kept: list[tuple[float, FrameDetails]] = field(default_factory=list)
+    def __init__(self, bundle: Bundle, requests: Sequence[Request], model_key: str) -> None:
+        self._bundle, self._requests, self._model_key = bundle, requests, model_key
+        own = {sampling for feature in bundle.features.values() for sampling in feature.samplings}
+        self.features: Collection[Feature] = [bundle.saliency]
+        each_frame = {replace(sampling, positions=EVEN) for sampling in own if sampling.run == 1}
+        self.samplings: Collection[Sampling] = each_frame | {SHOWN, EVERY_FRAME}
 
-    def add(self, row: np.ndarray, details: FrameDetails) -> None:
-        self.windows.append(np.append(row, details.times_s[details.frame_scores.argmax()]))
-        self.kept.append((row[2], details))
-        if len(self.windows) > 1:
-            best = sorted(self.kept, key=lambda kept: -kept[0])[:MOST_FRAMES]
-            self.kept = [(score, frames[frames.frame_scores.argmax(0, keepdims=True)]) for score, frames in best]
+    def key(self, source: int) -> str:
+        return key_of(self._model_key, self._requests[source].inputs_key)
 
-    def result(self, request: Request) -> ClipResult:
-        parts = [vars(details) for _, details in sorted(self.kept, key=lambda kept: kept[1].times_s[0])]
-        joined = {
-            name: np.concatenate([part[name] for part in parts]) for name in parts[0] if parts[0][name] is not None
-        }
-        return clip_result(request, np.array(self.windows), **joined)
+    def __call__(self, batch: Batch, values: Arrays) -> list[Arrays]:
+        bundle, requests = self._bundle, [self._requests[source] for source in batch.sources]
+        clips = [{name: array[[row]] for name, array in values.items()} for row in range(len(requests))]
+        inputs = bundle.inputs(
+            [clip | request.official for clip, request in zip(clips, requests, strict=True)],
+            [request.captions for request in requests],
+        )
+        scores = _frame_scores(bundle, batch, inputs)
+        regions = _regions(bundle, batch, scores)
+        with torch.no_grad():
+            saliency = bundle.saliency.density(batch, EVERY_FRAME)
+            window_scores = bundle.net(inputs).cpu().numpy()
+
+        details = []
+        for row, window in enumerate(batch.windows):
+            shown, box = window.frames[SHOWN], window.picture_box
+            frame_scores = scores[row].detach().cpu().numpy()
+            arrays = {"times_s": shown.times_s, "frames": shown.pixels, "frame_scores": frame_scores}
+            arrays["saliency"] = _over_whole_frame(saliency[row], box, MAP_SIZE)
+            if regions is not None:
+                arrays["regions"] = _over_whole_frame(regions[row], box, REGION_GRID)
+            best = frame_scores.argmax(0, keepdims=True)
+            kept = best if window.share < 1 else np.unique(shown.times_s, return_index=True)[1]
+            summary = {"score": window_scores[[row]], "best_frame_s": shown.times_s[best]}
+            details.append(summary | {name: array[kept] for name, array in arrays.items()})
+        return details
+
+    def thin_out(self, details: list[Arrays]) -> None:
+        if len(with_frames := [window for window in details if "frames" in window]) > MOST_FRAMES:
+            worst = min(reversed(with_frames), key=lambda window: window["score"].item())
+            for name in worst.keys() & PER_FRAME:
+                del worst[name]
 
 
-def explain(bundle: Bundle, requests: Sequence[Request]) -> Iterator[tuple[int, ClipResult | ClipError]]:
-    """Yield (request number, its result or its fault), as they become ready."""
-    if not bundle.features:
-        raise VimemError("this model does not look at the video, so it has scores but no frames to show")
+def explained(result: ClipScore, details: list[Arrays]) -> ClipResult:
+    windows = result.windows | {"best_frame_s": np.concatenate([window["best_frame_s"] for window in details])}
+    kept = sorted((window for window in details if "frames" in window), key=lambda window: window["times_s"][0])
+    per_frame: dict[str, Any] = {
+        name: np.concatenate([each[name] for each in kept]) for name in kept[0].keys() & PER_FRAME
+    }
+    return ClipResult(**vars(replace(result, windows=windows)), **per_frame)
 
-    def inspect(batch: Batch) -> list[tuple[np.ndarray, FrameDetails]]:
-        batch = replace(batch, trace=True)
-        asked = [requests[source] for source in batch.sources]
-        with torch.enable_grad():
-            columns = {name: feature(batch).detach().cpu().numpy() for name, feature in bundle.features.items()}
-            clips = [
-                {name: column[[row]] for name, column in columns.items()} | asked[row].official
-                for row in range(len(asked))
-            ]
-            inputs = bundle.inputs(clips, [request.captions for request in asked])
-            scores = bundle.net.interval(bundle.net(inputs), bundle.net.variants(inputs)).cpu().numpy()
-            details = look_inside(bundle, batch, inputs)
-        rows = np.hstack([[(window.start_s, window.end_s) for window in batch.windows], scores])
-        return list(zip(rows, details, strict=True))
 
-    videos: dict[int, _Video] = defaultdict(_Video)
-    sources, features = [request.source for request in requests], [*bundle.features.values(), bundle.saliency]
-    for number, event in stream(sources, features, samplings_for(bundle), inspect, bundle.net.margins.device):
-        if isinstance(event, tuple):
-            videos[number].add(*event)
-        else:
-            video = videos.pop(number, _Video())
-            yield number, event or video.result(requests[number])
+def _frame_scores(bundle: Bundle, batch: Batch, inputs: Inputs) -> Tensor:
+    """(B, 10) what the model would give if the picture stood still on each frame, with all else as in the clip."""
+    owners = torch.arange(len(batch.windows)).repeat_interleave(len(EVEN))
+    stills = replace(
+        batch,
+        windows=[_still(window, frame) for window in batch.windows for frame in range(len(EVEN))],
+        sources=[batch.sources[owner] for owner in owners],
+    )
+    pictorial = {name: feature for name, feature in bundle.features.items() if feature.samplings[0].run == 1}
+    repeated = inputs[owners]
+    values = repeated.values | {name: feature(stills) for name, feature in pictorial.items()}
+    return bundle.net(Inputs(values, repeated.present)).view(-1, len(EVEN))
+
+
+def _still(window: Window, frame: int) -> Window:
+    frames = {}
+    for sampling in window.frames:
+        if sampling.run == 1 and sampling != SHOWN:
+            source, count = window.frames[replace(sampling, positions=EVEN)], len(sampling.positions)
+            pixels = np.broadcast_to(source.pixels[frame], (count, *source.pixels.shape[1:]))
+            frames[sampling] = Frames(np.full(count, source.times_s[frame]), pixels)
+    return replace(window, frames=frames)
+
+
+def _regions(bundle: Bundle, batch: Batch, scores: Tensor) -> Tensor | None:
+    """(B, 10, 28, 28) by how much each place raises its frame's score."""
+    names = {
+        name
+        for key in ("embedding", "frame_memorability")
+        if key in bundle.features
+        for name in bundle.features[key].backbones
+    }
+    if not (names and scores.requires_grad):
+        return None
+    grids, gain = [], 256 / bundle.net.label_scale[1]  # the gain keeps small gradients from vanishing in 16 bits
+    for name in sorted(names):
+        patches = batch.attributions(name, EVERY_FRAME, gain * scores.sum()) / gain  # (B, 10, rows, columns)
+        share = patches[0, 0].numel() / math.prod(REGION_GRID)
+        grids.append(share * F.interpolate(patches, REGION_GRID, mode="bilinear"))
+    return torch.stack(grids).sum(0)
+
+
+def _over_whole_frame(maps: Tensor, box: tuple[float, float, float, float], size: tuple[int, int]) -> np.ndarray:
+    """Put (T, h, w) maps of the picture back between its black bars, keeping their sums."""
+    top, left, bottom, right = (round(edge * side) for edge, side in zip(box, size * 2, strict=True))
+    top, left = min(top, bottom - 1), min(left, right - 1)
+    inside = F.interpolate(maps[None], (bottom - top, right - left), mode="area")[0]
+    inside = inside * (maps.abs().sum((1, 2), True) / inside.abs().sum((1, 2), True).clamp(min=1e-12))
+    return F.pad(inside, (left, size[1] - right, top, size[0] - bottom)).cpu().numpy()

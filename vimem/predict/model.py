@@ -1,20 +1,22 @@
 """A model that is ready to score clips."""
 
 import logging
+import os
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from vimem.cache import Cache
 from vimem.errors import ClipError, VimemError
 from vimem.model.file import read_model_file
-from vimem.predict.request import make_requests
+from vimem.predict.request import Clips, Request, is_single, make_requests, named_path
+from vimem.results import ClipScore
 
 if TYPE_CHECKING:
     from vimem.model.bundle import Bundle
-    from vimem.report.result import ClipResult
 
 
 log = logging.getLogger(__name__)
@@ -22,9 +24,9 @@ log = logging.getLogger(__name__)
 
 class Model:
     def __init__(self, name: str | Path, device: str | None) -> None:
-        self.file, self.device = read_model_file(name), device
-        if device not in (None, "cpu"):
-            _ = self.bundle  # a device that is not there is refused now, even if every score is in the cache
+        named_path(name, "model")
+        self.file = read_model_file(name)
+        self._use(device)
         if self.about["generated"]:
             log.warning("%s was trained on GENERATED clips. Its scores say nothing about people.", self.file.path)
 
@@ -38,39 +40,58 @@ class Model:
     @cached_property
     def bundle(self) -> "Bundle":
         """The networks. Loading them imports torch, which a run that finds all its scores in the cache never does."""
-        from vimem.features.device import choose_device
+        from vimem.features.device import choose_device, plain_autograd
         from vimem.model.bundle import Bundle
 
-        bundle = Bundle.restore(self.file)
-        bundle.net.to(choose_device(self.device))
+        with plain_autograd():
+            bundle = Bundle.restore(self.file)
+            bundle.net.to(choose_device(self.device))
         return bundle
 
-    @overload
-    def predict(
-        self, clip: str | Path | np.ndarray, caption: str | None = ..., features: str | Path | None = ...
-    ) -> "ClipResult": ...
-    @overload
-    def predict(
-        self, clip: list[Any], caption: None = ..., features: str | Path | None = ...
-    ) -> "list[ClipResult]": ...
-    def predict(self, clip: Any, caption: str | None = None, features: str | Path | None = None) -> Any:
-        """One video, image or array of frames in full: its score, frames, curve, saliency, regions and windows.
+    @property
+    def precision(self) -> str:
+        from vimem.features.device import network_dtype
 
-        A list of paths gives a list of results. A clip that cannot be scored raises VimemError.
+        return str(network_dtype(self.bundle.net.margins.device))
+
+    def on(self, device: str | None) -> "Model":
+        """The same model on that device. None leaves it where it is."""
+        if device is None or str(device) == self.device:
+            return self
+        moved = copy(self)
+        moved._use(device)
+        return moved
+
+    def predict(
+        self, clip: Clips, caption: str | None = None, features: str | Path | None = None, device: str | None = None
+    ) -> Any:
+        """A ClipResult for one video, image or array of frames: its score, frames, saliency, regions and windows.
+
+        A list of them gives a list of results. A clip that cannot be scored raises VimemError.
         """
-        from vimem.predict.explain import explain
-
-        single = isinstance(clip, str | Path | np.ndarray)
-        if isinstance(clip, str | Path) and Path(clip).is_dir():
+        if isinstance(clip, str | os.PathLike) and named_path(clip, "clip").is_dir():
             raise VimemError(f"{clip} is a folder: score it with vimem.predict, or name one clip")
         requests = [
             replace(request, captions=(caption,)) if caption else request
-            for one in ([clip] if single else clip)
+            for one in ([clip] if is_single(clip) else clip)
             for request in make_requests(self.file, one, None, features)
         ]
+        if faulty := next((request for request in requests if request.fault), None):
+            raise ClipError(f"{faulty.name}: {faulty.fault}")
         results = {}
-        for number, outcome in explain(self.bundle, requests):
-            if isinstance(outcome, ClipError):
-                raise ClipError(f"{requests[number].name}: {outcome}")
-            results[number] = outcome
-        return results[0] if single else [results[number] for number in range(len(requests))]
+        for number, result in self.on(device).score(dict(enumerate(requests)), Cache(), explain=True):
+            if result.error:
+                raise ClipError(f"{result.file}: {result.error}")
+            results[number] = result
+        return results[0] if is_single(clip) else [results[number] for number in range(len(requests))]
+
+    def score(self, requests: Mapping[int, Request], cache: Cache, explain: bool) -> Iterator[tuple[int, ClipScore]]:
+        from vimem.predict.scoring import score
+
+        return score(self.bundle, self.file.checksum, requests, cache, explain)
+
+    def _use(self, device: str | None) -> None:
+        self.device = None if device is None else str(device)
+        vars(self).pop("bundle", None)
+        if self.device not in (None, "cpu"):
+            _ = self.bundle  # a device that is not there is refused now, even if every score is in the cache

@@ -1,49 +1,86 @@
-"""Scores for each window of each clip."""
+"""Score clips, with or without an explanation. Every score that vimem gives for a new clip is computed here."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+import time
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
 
-from vimem.errors import ClipError
-from vimem.features.cache import Cache
-from vimem.features.extraction import Extracted, compute, extract
+from vimem.cache import Cache
+from vimem.errors import ClipError, VimemError
+from vimem.features.compute import Extracted
+from vimem.features.device import plain_autograd
+from vimem.features.extraction import Outcomes, extract
 from vimem.model.bundle import Bundle
+from vimem.predict.explain import Explainer, explained
 from vimem.predict.request import Request
+from vimem.results import ClipScore
 
-CLIPS_AT_ONCE = 32
-
-
-def score(bundle: Bundle, requests: Sequence[Request], cache: Cache) -> Iterator[tuple[int, np.ndarray | ClipError]]:
-    """Yield (request number, (W, 5) start_s, end_s, score, low, high), or its fault, as they become ready."""
-    outcomes = _features(bundle, requests, cache)
-    while chunk := list(islice(outcomes, CLIPS_AT_ONCE)):
-        yield from ((number, outcome) for number, outcome in chunk if isinstance(outcome, ClipError))
-        if not (clips := {number: outcome for number, outcome in chunk if isinstance(outcome, Extracted)}):
-            continue
-        inputs = bundle.inputs(
-            [clip.values | requests[number].official for number, clip in clips.items()],
-            [requests[number].captions for number in clips],
-        )
-        with torch.no_grad():
-            scores = bundle.net.interval(bundle.net(inputs), bundle.net.variants(inputs))
-        for (number, clip), rows in zip(
-            clips.items(), scores.split([len(clip.spans_s) for clip in clips.values()]), strict=True
-        ):
-            yield number, np.hstack([clip.spans_s, rows.cpu().numpy()])
+MOST_CLIPS_AT_ONCE = 32
+LONGEST_WAIT_S = 0.05  # for more clips to score together with one that is ready
 
 
-def _features(bundle: Bundle, requests: Sequence[Request], cache: Cache) -> Iterator[tuple[int, Extracted | ClipError]]:
-    device, sources = bundle.net.margins.device, [request.source for request in requests]
-    if not bundle.features:
-        for number, request in enumerate(requests):
-            if request.official or (bundle.vocabulary and bundle.vocabulary.encode([request.captions]).any()):
-                yield number, Extracted(np.full((1, 2), np.nan), {})  # the clip is not opened, so it has no times
-            else:
-                yield number, ClipError("this model reads captions alone, and this clip has none that it knows")
-    elif paths := [source for source in sources if isinstance(source, Path)]:
-        yield from extract(paths, bundle.features, device, cache)
+def score(
+    bundle: Bundle, checksum: str, requests: Mapping[int, Request], cache: Cache, explain: bool
+) -> Iterator[tuple[int, ClipScore]]:
+    """Yield (request's number, its result) as they become ready. `checksum` stands for the model."""
+    if explain and not bundle.features:
+        raise VimemError("this model does not look at the video, so it has scores but no frames to show")
+    numbers, listed = list(requests), list(requests.values())
+    if bundle.features:
+        explainer = Explainer(bundle, listed, cache.namespace("results", __name__, checksum)) if explain else None
+        sources = [request.source for request in listed]
+        outcomes = extract(sources, bundle.features, bundle.net.margins.device, cache, explainer)
     else:
-        yield from compute(sources, bundle.features, device)
+        outcomes = ((position, _without_video(bundle, request)) for position, request in enumerate(listed))
+
+    for chunk in _chunks(outcomes):
+        clips = {position: clip for position, clip in chunk if isinstance(clip, Extracted)}
+        rows = _score_windows(bundle, [(listed[position], clip) for position, clip in clips.items()])
+        scores = dict(zip(clips, rows, strict=True))
+        for position, clip in chunk:
+            request = listed[position]
+            if isinstance(clip, ClipError):
+                yield numbers[position], request.failed(str(clip))
+            else:
+                yield numbers[position], _result(request, clip, scores[position])
+
+
+def _without_video(bundle: Bundle, request: Request) -> Extracted | ClipError:
+    if request.official or (bundle.vocabulary and bundle.vocabulary.encode([request.captions]).any()):
+        return Extracted(np.full((1, 2), np.nan), {})  # the clip is not opened, so it has no times
+    return ClipError("this model reads captions alone, and this clip has none that it knows")
+
+
+def _chunks(outcomes: Outcomes) -> Iterator[list[tuple[int, Extracted | ClipError]]]:
+    """Clips that come quickly, as from the cache, are scored together. The others are not kept waiting."""
+    chunk, began_s = [], time.monotonic()
+    for outcome in outcomes:
+        chunk.append(outcome)
+        if len(chunk) == MOST_CLIPS_AT_ONCE or time.monotonic() - began_s > LONGEST_WAIT_S:
+            yield chunk
+            chunk, began_s = [], time.monotonic()
+    yield chunk
+
+
+def _score_windows(bundle: Bundle, clips: list[tuple[Request, Extracted]]) -> list[np.ndarray]:
+    """Each clip's (W, 3): score, low, high."""
+    if not clips:
+        return []
+    with plain_autograd(), torch.no_grad():
+        inputs = bundle.inputs(
+            [clip.values | request.official for request, clip in clips], [request.captions for request, _ in clips]
+        )
+        rows = bundle.net.interval(bundle.net(inputs), bundle.net.variants(inputs)).cpu().numpy()
+    return np.split(rows.astype(float), np.cumsum([len(clip.spans_s) for _, clip in clips])[:-1])
+
+
+def _result(request: Request, clip: Extracted, scores: np.ndarray) -> ClipScore:
+    if not np.isfinite(scores).all():
+        return request.failed("its score came out as not a number")
+    mean, low, high = scores.mean(0).tolist()
+    windows = dict(zip(("start_s", "end_s", "score", "low", "high"), (*clip.spans_s.T, *scores.T), strict=True))
+    result = ClipScore(
+        file=request.name, score=mean, low=low, high=high, note=clip.note, caption=request.caption, windows=windows
+    )
+    return explained(result, clip.details) if clip.details else result

@@ -6,6 +6,7 @@ import pandas as pd
 
 from vimem.predict.job import Tables
 from vimem.report.table import write_table
+from vimem.results import top_windows
 
 
 def show(tables: Tables, written: bool, top: int | None) -> None:
@@ -19,6 +20,9 @@ def show(tables: Tables, written: bool, top: int | None) -> None:
     if top:
         for file, windows in tables.windows.groupby("file", sort=False):
             print(_best_moments(str(file), windows, top), file=sys.stderr if piped else sys.stdout)
+    noted = scores[scores["note"] != ""]
+    for file, note in zip(noted["file"], noted["note"], strict=True):
+        print(f"note: {_plain(file)}: {_plain(note)}", file=sys.stderr)
     for file, error in zip(failed["file"], failed["error"], strict=True):
         print(f"not scored: {_plain(file)}: {_plain(error)}", file=sys.stderr)
     if written or len(failed):
@@ -33,8 +37,6 @@ def _ranking(scores: pd.DataFrame) -> str:
 
 
 def _best_moments(file: str, windows: pd.DataFrame, count: int) -> str:
-    from vimem.report.result import top_windows
-
     lines = [f"\n{_plain(file)}"]
     for rank, row in enumerate(top_windows(windows, count).itertuples(), 1):
         lines.append(

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from vimem.report.pictures import frames_uri, regions_uri, saliency_uri, thumbnail_uri
 from vimem.report.render import score_decimals, score_format, write_html
-from vimem.report.result import ClipResult, Failure, ModelNotes
+from vimem.results import ClipResult, ClipScore
 
 # Up to MOST_SHARES clips share PAGE_BYTES for their pictures and figures. Past that, the page grows instead.
 PAGE_BYTES = 46_000_000
@@ -20,11 +20,22 @@ BEST_WINDOWS = 5
 
 
 @dataclass(frozen=True)
+class ModelNotes:
+    """What a reader needs to know about the model behind a page of scores."""
+
+    name: str
+    meaning: str  # a plain sentence or two: what a score is, and what the model learnt from
+    close_gap: float  # held-out pairs closer than this came out in the right order less than 70% of the time
+    generated: bool  # trained on generated clips, so its scores say nothing about people
+
+
+@dataclass(frozen=True)
 class Row:
     """What the page keeps of a result, with its pictures encoded."""
 
     file: str
     caption: str
+    note: str
     score: float
     low: float
     high: float
@@ -32,15 +43,15 @@ class Row:
     detail: dict[str, Any]  # what viewer.js reads when the clip is opened
 
 
-def write_clip_report(path: Path, results: Iterable[ClipResult | Failure], count: int, notes: ModelNotes) -> None:
+def write_clip_report(path: Path, results: Iterable[ClipScore], count: int, notes: ModelNotes) -> None:
     """Encode `results` as they come, in any order. `count`, how many to expect, sets the size of the pictures."""
     share_bytes = PAGE_BYTES / np.clip(count, 1, MOST_SHARES)
     rows, failures = [], []
     for result in results:
-        if isinstance(result, Failure):
-            failures.append(result)
-        else:
+        if isinstance(result, ClipResult):
             rows.append(_encode(result, share_bytes))
+        else:
+            failures.append(result)
     rows.sort(key=lambda row: (-row.score, row.file))
     bounds = [bound for row in rows for bound in (row.low, row.score, row.high)]
     write_html(
@@ -82,7 +93,7 @@ def _encode(result: ClipResult, share_bytes: float) -> Row:
         "timeline": _timeline(result) if len(result.segments) > 1 else None,
     }
     detail["frames"] = frames_uri(result.frames[order], share_bytes - len(thumbnail) - len(json.dumps(detail)))
-    return Row(result.file, result.caption, result.score, result.low, result.high, thumbnail, detail)
+    return Row(result.file, result.caption, result.note, result.score, result.low, result.high, thumbnail, detail)
 
 
 def _timeline(result: ClipResult) -> dict[str, Any]:

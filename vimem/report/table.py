@@ -54,9 +54,8 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
 def _guard(cell: object) -> object:
     if not isinstance(cell, str) or not FORMULA.match(cell):
         return cell
-    # A name such as -clip.mp4 is common, can call nothing, and has to match its file for other programs.
-    ordinary_name = re.fullmatch(r"-[\w ./-]+", cell) and clip_id(cell) != cell
-    return cell if ordinary_name else f"'{cell}"
+    # A name such as -clip.mp4 is common, and in this form it still leads other programs to its file.
+    return f"./{cell}" if cell.startswith("-") and clip_id(cell) != cell else f"'{cell}"
 
 
 def _printable(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,9 +11,9 @@ from lightning import LightningDataModule
 from omegaconf import DictConfig
 from torch import Tensor
 
+from vimem.cache import Cache, key_of
 from vimem.data.matching import some
 from vimem.data.splits import choose_splits, group_labels, hold_out
-from vimem.features.cache import Cache, key_of
 from vimem.features.word_vectors import load_word_vectors
 from vimem.model.lightning import Examples
 from vimem.train.loading import Loaded, explained, load_clips
@@ -39,7 +39,7 @@ class ClipDataModule(LightningDataModule):
         `kept` carries the arrays from one trial of a sweep to the next.
         """
         kept = {} if kept is None else kept
-        definitions = [feature.shelf for feature in self.plan.extracted.values()]
+        definitions = [feature.cache_key for feature in self.plan.extracted.values()]
         clips = self.table.rows[["file", "path"]].to_numpy().tolist()
         if (key := key_of(clips, definitions, self.plan.official, self.table.official)) not in kept:
             kept.clear()

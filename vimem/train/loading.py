@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from vimem.cache import Arrays, Cache
 from vimem.data.clips import MIN_CLIPS, ClipTable
 from vimem.data.matching import some
 from vimem.data.official import OFFICIAL_LENGTHS, read_official
 from vimem.errors import ClipError, VimemError
-from vimem.features.cache import Arrays, Cache
 from vimem.features.duplicates import duplicate_labels, identical_labels
 from vimem.features.extraction import extract
 from vimem.features.fingerprint import Fingerprint

@@ -21,7 +21,7 @@ from vimem.train.datamodule import ClipDataModule
 from vimem.train.fit import Fitted, fit
 from vimem.train.sources import GENERATED
 from vimem.video.frames import Sampling, Window
-from vimem.video.pool import DecoderPool
+from vimem.video.pool import DecoderPool, Job
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ def _bundle(data: ClipDataModule, fitted: Fitted, clips: int, folder: Path) -> B
 def _thumbnails(rows: pd.DataFrame) -> dict[str, np.ndarray]:
     rows = rows.dropna(subset="path")
     pictures: dict[str, np.ndarray] = {}
-    with DecoderPool([(path, [THUMBNAIL]) for path in rows["path"]]) as pool:
+    with DecoderPool([Job(path, [THUMBNAIL]) for path in rows["path"]]) as pool:
         for number, event in pool:
             if isinstance(event, Window):
                 pictures.setdefault(rows["file"].iloc[number], event.frames[THUMBNAIL].pixels[0].copy())

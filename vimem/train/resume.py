@@ -12,8 +12,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from vimem.cache import key_of
 from vimem.errors import ClipError, VimemError
-from vimem.features.cache import key_of
 from vimem.model.file import SHIPPED
 from vimem.output import whole_file
 from vimem.progress import progress

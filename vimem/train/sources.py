@@ -7,9 +7,9 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from vimem.cache import Cache
 from vimem.data.clips import ClipTable, read_csv, read_mediaeval
 from vimem.errors import VimemError
-from vimem.features.cache import Cache
 from vimem.train.plan import DEFAULT_VECTORS, Plan, plan_features
 
 log = logging.getLogger(__name__)

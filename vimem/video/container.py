@@ -15,6 +15,7 @@ MAX_FRAME_PIXELS = 40_000_000  # 8K is 33 million
 
 # None of these follows a reference to another file, as playlists, concat scripts and image patterns do.
 _VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,apng,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
+_VIDEO_FORMATS += ",mjpeg,rm,wtv,gxf,dhav,obu,av1,vvc"
 _SOUND_FORMATS = "mp3,wav,flac,aac"  # opened only to say that they hold no video
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}

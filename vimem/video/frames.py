@@ -1,11 +1,13 @@
 """What a feature asks of a clip, and what it gets back."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
-READER_VERSION = 1  # goes in cache keys: raise it when the same file would yield other frames
+Source = Path | np.ndarray | Image.Image  # a file, uint8 RGB frames, or a picture
 
 WINDOW_S = 7.0
 LONGEST_CLIP_S = 14.0  # anything longer is taken in windows

@@ -75,12 +75,12 @@ def read_headers(
     keys, hidden_packets, partial, holed_packets, after_gap = columns[3:] > 0
     holed_packets &= bitstream.has_slices or holed_packets.sum() <= max(2, _PADDED_SHARE * len(keys))
     if lost_on_opening and len(keys):
-        if (number := _after_largest_step(pts_s[:_READ_AHEAD_PACKETS])) is not None:
-            after_gap[number] = True
+        if (first := _after_largest_step(pts_s[:_READ_AHEAD_PACKETS])) is not None:
+            after_gap[first] = True
         else:
             ends_badly |= len(keys) < _READ_AHEAD_PACKETS
     before_gap = np.zeros(len(keys), bool)
-    for number in np.flatnonzero(after_gap):  # of the few before it, the last one shown stays on screen during the gap
+    for number in np.flatnonzero(after_gap).tolist():  # the last frame before a gap stays on screen during it
         recent = np.arange(max(0, number - 16), max(1, number))
         before_gap[recent[pts_s[recent].argmax()]] = True
     flags = (keys, hidden_packets, partial, holed_packets, before_gap)

@@ -19,4 +19,4 @@ class Media:
     damage: Damage | None = None  # what decoding finds
 
     def full_note(self) -> str:
-        return "; ".join(filter(None, (self.note, self.damage and self.damage.note())))
+        return "; ".join(filter(None, (self.note, self.damage.note() if self.damage else "")))

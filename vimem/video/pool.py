@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import joblib
 
@@ -21,6 +21,13 @@ READ_AHEAD_BYTES = 150_000_000
 STALL_LIMIT_S = 60
 
 Event = Window | ClipError | None
+
+
+class Job(NamedTuple):
+    path: Path
+    samplings: Collection[Sampling]
+    after_s: float = 0.0  # windows that end by then are left out
+
 
 # A fresh interpreter, where multiprocessing would fork CUDA's state or run the user's script again. -P keeps the
 # current directory off its path, and the package comes from wherever this copy of it lies.
@@ -41,7 +48,7 @@ class DecoderPool:
     The events of different files interleave.
     """
 
-    def __init__(self, jobs: Sequence[tuple[Path, Collection[Sampling]]], workers: int | None = None) -> None:
+    def __init__(self, jobs: Sequence[Job], workers: int | None = None) -> None:
         cores = joblib.cpu_count()
         self._workers = [_Worker() for _ in range(min(len(jobs), workers or cores))]
         self._codec_threads = min(4, max(1, cores // max(1, len(self._workers))))
@@ -84,9 +91,9 @@ class DecoderPool:
     def _drive(self, worker: "_Worker") -> None:
         """Feed one worker, and queue what it sends."""
         try:
-            while job := self._next_job():
-                index, (path, samplings) = job
-                for event in worker.read(path, samplings, self._codec_threads):
+            while numbered := self._next_job():
+                index, job = numbered
+                for event in worker.read(job, self._codec_threads):
                     with self._changed:
                         self._changed.wait_for(lambda: self._queued_bytes < READ_AHEAD_BYTES or self._closed.is_set())
                         if self._closed.is_set():
@@ -101,7 +108,7 @@ class DecoderPool:
         finally:
             worker.stop()
 
-    def _next_job(self) -> tuple[int, tuple[Path, Collection[Sampling]]] | None:
+    def _next_job(self) -> tuple[int, Job] | None:
         with self._changed:
             return self._jobs.popleft() if self._jobs and not self._closed.is_set() else None
 
@@ -121,11 +128,11 @@ class _Worker:
         self._awaited = False
         self._silent_s = 0
 
-    def read(self, path: Path, samplings: Collection[Sampling], threads: int) -> Iterator[Event]:
+    def read(self, job: Job, threads: int) -> Iterator[Event]:
         process = self._process = self._process or _start()
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(pickle.dumps((path.absolute(), tuple(samplings), threads)))
+            process.stdin.write(pickle.dumps((job.path.absolute(), tuple(job.samplings), job.after_s, threads)))
             process.stdin.flush()
             while not self._killed:
                 self._silent_s, self._awaited = 0, True

@@ -10,10 +10,10 @@ from PIL import Image
 
 from vimem.errors import ClipError
 from vimem.video.damage import Damage
-from vimem.video.frames import EVEN, Frames, Sampling, Window
+from vimem.video.frames import EVEN, Frames, Sampling, Source, Window
 from vimem.video.media import Media
 from vimem.video.picture import Box, contrast, fit, inside_bars, resize, working_size
-from vimem.video.still import check_file, open_image
+from vimem.video.still import check_file, from_image, open_image
 from vimem.video.timeline import Timeline
 
 FADED = 0.4  # of the window's median contrast
@@ -23,7 +23,7 @@ _JUDGES = Sampling(EVEN, size=(0, 0))
 
 
 def read_windows(
-    source: Path | np.ndarray,
+    source: Source,
     samplings: Collection[Sampling],
     threads: int = 1,
     on_progress: Callable[[], None] = lambda: None,
@@ -35,7 +35,10 @@ def read_windows(
     and `on_progress` is called as packets are read. Windows that end by `after_s` are left out. A source that cannot be
     read raises ClipError, which can come after some windows.
     """
-    media = _from_array(source) if isinstance(source, np.ndarray) else _open(source, threads, on_progress)
+    if isinstance(source, Path):
+        media = _open(source, threads, on_progress)
+    else:
+        media = _from_array(source) if isinstance(source, np.ndarray) else from_image(source)
     previous = None
     for window in _windows(media, samplings, after_s):
         if previous:
@@ -72,7 +75,7 @@ def _windows(media: Media, samplings: Collection[Sampling], after_s: float) -> I
 
 def _open(path: Path, threads: int, on_progress: Callable[[], None]) -> Media:
     check_file(path)
-    if image := open_image(path):
+    if image := open_image(path, on_progress):
         return image
 
     # Stills and arrays have no need of FFmpeg, which is slow to load.

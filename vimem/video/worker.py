@@ -41,11 +41,11 @@ def serve() -> None:
             send(HEARTBEAT)
 
     while True:
-        path, samplings, threads = jobs.get()
+        path, samplings, after_s, threads = jobs.get()
         try:
             from vimem.video.reader import read_windows  # here, so that a broken installation is reported too
 
-            for window in read_windows(path, samplings, threads, on_progress):
+            for window in read_windows(path, samplings, threads, on_progress, after_s):
                 send(window)
             send(None)
         except ClipError as error:

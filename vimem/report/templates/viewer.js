@@ -23,6 +23,7 @@ function describe(item, clip) {
   byId("place").textContent = `Rank ${item.dataset.rank} of ${count(ranked)}`;
   byId("title").textContent = text(".name");
   byId("caption").textContent = text(".caption");
+  byId("note").textContent = text(".note");
   byId("verdict").replaceChildren(
     element("b", "", text(".score b")),
     element("p", "", `90% interval ${text(".score small")}`),
