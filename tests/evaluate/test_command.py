@@ -214,7 +214,7 @@ def test_the_papers_table_has_its_names_and_says_what_the_runs_lacked(evaluate, 
         ["G1+G2", "C3D"],
         ["G1+G3", "C3D, HoG"],
     ]
-    assert "Runs without C3D or HoG lack part of the paper's model" in output
+    assert "Not all of the paper's features were used: runs lacked C3D, HoG." in output
     evaluate("table sweep --output out.tex")
     shown = re.sub(r"(?m)^%.*", "", Path("out.tex").read_text())
     for text in ("{lrr}", "G1+G2 (without C3D)", r"$-$0.050 $\pm$ 0.071", "over 2 seeds", r"20\% held out at random"):

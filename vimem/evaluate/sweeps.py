@@ -99,7 +99,7 @@ def _result(table: pd.DataFrame, figure: str, runs: Sequence[Run], notes: list[s
         caveats.append(groups)
     if lacking := ", ".join(filter(None, table["without"][table["model"] != ""])):
         caveats.append(
-            f"Runs without {' or '.join(dict.fromkeys(lacking.split(', ')))} lack part of the paper's model."
+            f"Not all of the paper's features were used: runs lacked {', '.join(dict.fromkeys(lacking.split(', ')))}."
         )
     if generated := any(run.generated for run in runs):
         caveats.append(GENERATED_NOTE)
