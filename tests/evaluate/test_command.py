@@ -165,10 +165,14 @@ def test_a_repeated_seed_counts_once(evaluate):
     assert list(result().iloc[0][["short_term_runs", "short_term_spearman"]]) == [1, 0.6]
 
 
-def write_whole_run(folder, spearman, overrides, clips=100, folds=1, grouped=True, labels=SHORT, **more):
+def write_whole_run(
+    folder, spearman, overrides, clips=100, folds=1, grouped=True, labels=SHORT, root="/a/data", **more
+):
     counts = {"train_clips": clips, "val_clips": clips} if folds > 1 else {"train_clips": clips - 20, "val_clips": 20}
     write_run(folder, spearman, overrides, folds=[{}] * folds, **counts, **more)
-    Path(folder, ".hydra/config.yaml").write_text(json.dumps({"data": {"grouped": grouped, "val_fraction": 0.2}}))
+    Path(folder, ".hydra/config.yaml").write_text(
+        json.dumps({"data": {"root": root, "grouped": grouped, "val_fraction": 0.2}})
+    )
     write_table(PREDICTIONS.assign(label=labels, fold=np.arange(60) % folds), Path(folder, "predictions.csv"))
 
 
@@ -187,6 +191,13 @@ def test_runs_on_other_data_splits_or_features_are_never_averaged(evaluate):
         ["", "100 clips, labels 2", "20% held out by group", 1],
         ["Captions", "100 clips", "20% held out by group", 1],
     ]
+
+
+def test_two_folders_of_one_name_are_two_settings(evaluate):
+    for number, root in enumerate(["/a/data", "/b/data"]):
+        write_whole_run(f"sweep/{number}", number / 10, [], root=root)
+    evaluate("table sweep --output out.csv")
+    assert result()["short_term_spearman"].to_dict() == {"default": 0, "(config 2)": 0.1}
 
 
 @pytest.fixture

@@ -46,6 +46,7 @@ class Run:
     figures: dict[str, float]
     contributions: dict[str, dict[str, float]]  # by feature: contribution, and any low and high
     labels: dict[str, float]  # of the held-out clips
+    config: list[Any]  # its data, features and model in full, since the overrides have only the last name of a path
 
 
 def read_run(path: Path) -> Run:
@@ -70,6 +71,7 @@ def read_run(path: Path) -> Run:
             {name: float(metrics[key]) for name, key in FIGURES.items() if metrics.get(key) is not None},
             _contributions(metrics),
             dict(zip(held_out["file"], held_out["label"], strict=True)),
+            [config.get(section) for section in ("data", "features", "model")],
         )
     except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -92,7 +94,7 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
 
     newest: dict[tuple, Run] = {}
     oldest_first = sorted(paths.values(), key=lambda path: (path.stat().st_mtime, path))
-    for run in _with_labels_told_apart(map(read_run, oldest_first)):
+    for run in _with_configs_told_apart(_with_labels_told_apart(map(read_run, oldest_first))):
         key = (run.setting, run.without, run.data, run.split, run.task, run.seed)
         if key in newest:  # counting both would shrink the spread
             log.warning(
@@ -139,7 +141,7 @@ def _contributions(metrics: dict[str, Any]) -> dict[str, dict[str, float]]:
 
 
 def _with_labels_told_apart(runs: Iterable[Run]) -> Iterable[Run]:
-    """Number the data of runs that gave one clip two labels, as after an edit or with another folder of that name."""
+    """Number the data of runs that gave one clip two labels, as after an edit."""
     versions: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
     for run in runs:
         seen = versions[run.task, run.data]
@@ -149,3 +151,14 @@ def _with_labels_told_apart(runs: Iterable[Run]) -> Iterable[Run]:
         number = [*agrees, True].index(True)
         seen[number] |= run.labels
         yield replace(run, data=f"{run.data}, labels {number + 1}") if number else run
+
+
+def _with_configs_told_apart(runs: Iterable[Run]) -> Iterable[Run]:
+    """Number the settings that read the same and are not, as with two folders of one name or a changed default."""
+    versions: dict[tuple, list[list[Any]]] = defaultdict(list)
+    for run in runs:
+        seen = versions[run.setting, run.without, run.data, run.split]
+        if run.config not in seen:
+            seen.append(run.config)
+        number = seen.index(run.config)
+        yield replace(run, setting=(*run.setting, f"(config {number + 1})")) if number else run
