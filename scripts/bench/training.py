@@ -18,6 +18,9 @@ from torch.utils.data import DataLoader
 from vimem.cache import Cache
 from vimem.features.device import choose_device
 from vimem.features.extraction import feature_namespace
+from vimem.features.fingerprint import FRAMES, SIDE, Fingerprint
+from vimem.features.frame_memorability import kernel_centres
+from vimem.features.seen_pictures import HeadPoints
 from vimem.model.inputs import Inputs
 from vimem.packaged import CONF
 from vimem.train.datamodule import ClipDataModule
@@ -52,12 +55,19 @@ def fill(folder: Path, clips: int) -> None:
     vectors.to_csv(folder / "vectors.txt", sep=" ", header=False)
 
     keys = [cache.clip_key(folder / file) for file in files]
-    for name, feature in open_data_set(config_for(folder), cache)[1].computed.items():
-        values = factors.astype(np.float32) @ rng.standard_normal((FACTORS, WIDTHS[name]), np.float32)
-        values += rng.standard_normal(values.shape, np.float32)
-        shape = (1, 3, 68, 120) if name == "saliency" else (1, -1)
-        for key, row in zip(keys, values.astype(np.float16 if WIDTHS[name] > 1000 else np.float32), strict=True):
-            entry = {"values": row.reshape(shape), "spans_s": np.array([[0.0, 7.0]]), "note": ""}
+    for name, feature in open_data_set(config_for(folder), cache)[1].extracted.items():
+        if isinstance(feature, Fingerprint):
+            values = rng.integers(256, size=(clips, len(FRAMES.positions), SIDE * 3 // 2, SIDE), dtype=np.uint8)
+        elif isinstance(feature, HeadPoints):
+            width = kernel_centres(feature.head.on(torch.device("cpu"))).shape[1]
+            values = rng.standard_normal((clips, width), np.float32)
+        else:
+            values = factors.astype(np.float32) @ rng.standard_normal((FACTORS, WIDTHS[name]), np.float32)
+            values += rng.standard_normal(values.shape, np.float32)
+            values = values.astype(np.float16 if WIDTHS[name] > 1000 else np.float32)
+            values = values.reshape(clips, 3, 68, 120) if name == "saliency" else values
+        for key, row in zip(keys, values, strict=True):
+            entry = {"values": row[None], "spans_s": np.array([[0.0, 7.0]]), "note": ""}
             cache.put(feature_namespace(feature, choose_device()), key, entry)
 
 

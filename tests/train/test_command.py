@@ -7,12 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-import pytest
-
 from vimem.cache import Cache
-
-QUICK = ["features=paper_g1", "~features.inception", "~features.saliency", "trainer.max_epochs=2"]
-pytestmark = pytest.mark.usefixtures("demo")
 
 
 def test_a_wrong_root_is_one_line_and_never_the_demo(command, tmp_path):
@@ -29,9 +24,8 @@ def test_one_failed_trial_loses_no_others_and_a_resumed_sweep_repeats_none(main,
     assert Path("sweep/1/metrics.json").stat().st_mtime_ns == finished_ns
 
 
-def test_a_running_run_keeps_its_folder_to_itself_and_once_killed_resumes_with_one_option(main, tmp_path):
-    settings = [*QUICK[:-1], "model.patience=200", "trainer.max_epochs=60", "data.folds=1", "seed=5"]
-    settings.append(f"hydra.run.dir={tmp_path}")
+def test_a_running_run_keeps_its_folder_to_itself_and_once_killed_resumes_with_one_option(main, small, tmp_path):
+    settings = [*small, "model.patience=200", "trainer.max_epochs=30", "seed=5", f"hydra.run.dir={tmp_path}"]
     with subprocess.Popen(
         [sys.executable, "-m", "vimem.train", *settings], stderr=subprocess.PIPE, text=True
     ) as process:
@@ -51,7 +45,8 @@ def test_a_running_run_keeps_its_folder_to_itself_and_once_killed_resumes_with_o
     assert json.loads((tmp_path / "metrics.json").read_text())["seed"] == 5
 
 
-def test_shards_run_side_by_side_and_fill_one_cache(command, demo, empty_cache, tmp_path):
+def test_shards_run_side_by_side_and_fill_one_cache(command, small, empty_cache, tmp_path):
     launcher = ("hydra/launcher=submitit_local", f"hydra.sweep.dir={tmp_path / 'sweep'}")
-    command("vimem.extract", "-m", f"data.root={demo}", *QUICK, "shards=2", "shard=0,1", *launcher)
-    assert len(list(Cache().entries.glob("color_histogram-*/*/*"))) == 160
+    command("vimem.extract", "-m", *small, "shards=2", "shard=0,1", *launcher, cwd=Path.cwd())
+    for feature in ("color_histogram", "fingerprint"):  # all that training takes from a clip
+        assert len(list(Cache().entries.glob(f"{feature}-*/*/*"))) == 24

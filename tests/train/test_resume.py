@@ -1,5 +1,6 @@
 """A resumed run ends as an unbroken one would have, or is refused."""
 
+import resource
 import shutil
 from pathlib import Path
 
@@ -84,6 +85,24 @@ def test_data_that_has_moved_is_found_or_can_be_named(main, small, interrupt):
     assert "If it has moved, add data.root=PATH" in main("resume=project/run", status=2)
     main("resume=project/run", "data.root=other", "features.captions.vectors=other/vectors.txt")
     assert "already finished" in main("resume=project/run")
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_full_disk_is_one_line_and_the_run_can_be_resumed(main, small, monkeypatch):
+    limits, begin = resource.getrlimit(resource.RLIMIT_FSIZE), ViMemModule.on_train_epoch_start
+
+    def fill_up(module):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]) if module.current_epoch else limits)
+        begin(module)
+
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(ViMemModule, "on_train_epoch_start", fill_up)
+            message = main(*small, "logger=tensorboard", "hydra.run.dir=run", status=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert message.splitlines()[-1].startswith("error: cannot write")
+    main("resume=run")
 
 
 def test_a_sweep_is_not_finished_on_other_labels(main, small, interrupt):

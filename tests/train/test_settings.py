@@ -55,6 +55,7 @@ MISTAKES = {
     "data.root=${oc.env:UNSET_BY_THIS_TEST}": "UNSET_BY_THIS_TEST",
     "data.root=my clips": """'data.root="my clips"'""",
     "data.root=2019_01 hydra.run.dir=new/run": "2019_01 does not exist",
+    "hydra.run.dir=~nobody-here/run": "no such home folder",
     "data=csv": "data.root=DIR",
     "data=csv data.root=x data.labels=y.csv": "data.labels is for data=mediaeval",
     "features.hog=null": "'~features.hog'",
@@ -66,6 +67,7 @@ MISTAKES = {
     "-m hydra.run.dir=x": "hydra.sweep.dir",
     "-m model.masking=0.3,7": "model.masking=7",
     "-m data.root=nowhere hydra.sweep.dir=new/sweep": "nowhere does not exist",
+    "-m model.dropout=interval(0,0.5)": "needs search=optuna",
     "search=optuna model.dropout=interval(0,2)": "less than 1",
 }
 

@@ -26,7 +26,7 @@ def _run(config: DictConfig) -> float:
         raise VimemError(f"{table.source}: none of these features is computed from video, so there is nothing to do")
     rows = table.rows.iloc[config.shard :: config.shards]
     failures = 0
-    for position, outcome in extract(list(rows["path"]), plan.computed, device, cache):
+    for position, outcome in extract(list(rows["path"]), plan.extracted, device, cache):
         if cache.write_error:
             raise VimemError(f"extraction is for nothing while the cache cannot be written: {cache.write_error}")
         if isinstance(outcome, ClipError):

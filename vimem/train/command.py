@@ -1,11 +1,14 @@
 """Run a job under Hydra. A mistake prints one message before any folder is made, and a failed trial loses no others."""
 
 import logging
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
+from io import StringIO
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -57,9 +60,7 @@ def run_command(command: Command) -> None:
     conf, name = str(Path(args.config_path or CONF).expanduser().absolute()), args.config_name or command.config_name
     try:
         if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
-            setbase("1.3")
-            args.config_path = None
-            _run_hydra(args, parser, run_command, conf, name)  # which calls no function for these options
+            _describe(parser, args, conf, name)
             return
         overrides = args.overrides
         if args.config_dir:
@@ -77,13 +78,24 @@ def _read_arguments() -> tuple[ArgumentParser, Namespace]:
     with patch.object(ArgumentParser, "_check_help", create=True):
         parser = get_args_parser()
     args = parser.parse_intermixed_args()
-    if args.hydra_help:
-        for action in parser._actions:
-            action.help = str(action.help)
     if args.experimental_rerun or (args.resolve and not (args.cfg or args.help)):
         parser.error("--resolve goes with --cfg, and resume=FOLDER takes the place of --experimental-rerun")
     args.overrides = list(map(with_paths_as_text, args.overrides))
     return parser, args
+
+
+def _describe(parser: ArgumentParser, args: Namespace, conf: str, name: str) -> None:
+    """Leave --help, --cfg and the like to Hydra, but for its errors and its printing."""
+    setbase("1.3")
+    args.config_path = None
+    for action in parser._actions if args.hydra_help else []:
+        action.help = str(action.help)
+    with as_command(), hydra_errors_explained(), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        try:
+            with redirect_stdout(text := StringIO()):
+                _run_hydra(args, parser, run_command, conf, name)  # which needs a function, and does not call it
+        finally:
+            print(text.getvalue(), end="", flush=True)
 
 
 def _launch(command: Command, overrides: list[str], multirun: bool) -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from itertools import product
 from math import nextafter
+from pathlib import Path
 from typing import Any, cast
 
 from hydra.core.config_loader import ConfigLoader
@@ -35,11 +36,11 @@ def quoted(text: str) -> str:
 
 
 def with_paths_as_text(override: str) -> str:
-    """Hydra's grammar refuses a path that starts with ~, and would read the folder 2019_01 as the number 201901."""
+    """Hydra's grammar refuses a ~ in a path, and would read the folder 2019_01 as the number 201901."""
     key, _, value = override.partition("=")
     if not (value and PATH_KEY.fullmatch(key_in(key))) or value[0] in "'\"":
         return override
-    paths = [quoted(path) if re.fullmatch(r"~.*|[-+.]?\d[-+._\deE]*", path) else path for path in value.split(",")]
+    paths = [quoted(path) if re.fullmatch(r".*~.*|[-+.]?\d[-+._\deE]*", path) else path for path in value.split(",")]
     return f"{key}={','.join(paths)}"
 
 
@@ -58,17 +59,25 @@ def parse(overrides: Sequence[str], loader: ConfigLoader) -> list[Override]:
             f"both the shell and Hydra: {_as_text(key, value)}"
         ) from None
     for override in parsed:
-        key = override.key_or_group
-        values = getattr(override.value(), "list", [override.value()])
-        if key not in LIST_GROUPS and any(isinstance(value, list) for value in values):
-            if loader.get_group_options(key):
-                raise VimemError(
-                    f"{override.input_line}: a run takes one {key}. For a run with each, add -m and drop the brackets."
-                )
-            if PATH_KEY.fullmatch(key):
-                example = _as_text(key, str(override.input_line).partition("=")[2])
-                raise VimemError(f"{key} takes one path, not a list. Quote a name with brackets: {example}")
+        for value in getattr(override.value(), "list", [override.value()]):  # each choice, in a sweep
+            _check_shape(override, value.text if isinstance(value, QuotedString) else value, loader)
     return parsed
+
+
+def _check_shape(override: Override, value: Any, loader: ConfigLoader) -> None:
+    key, line = override.key_or_group, str(override.input_line)
+    if isinstance(value, list) and key not in LIST_GROUPS and loader.get_group_options(key):
+        raise VimemError(f"{line}: a run takes one {key}. For a run with each, add -m and drop the brackets.")
+    if isinstance(value, list) and PATH_KEY.fullmatch(key):
+        example = _as_text(key, line.partition("=")[2])
+        raise VimemError(f"{key} takes one path, not a list. Quote a name with brackets: {example}")
+    if isinstance(value, str) and PATH_KEY.fullmatch(key):
+        try:
+            Path(value).expanduser()
+        except RuntimeError:
+            raise VimemError(
+                f"{key}={value}: there is no such home folder. For a name with ~, write ./{value}"
+            ) from None
 
 
 def check_single_run(overrides: Sequence[Override]) -> None:
@@ -85,6 +94,8 @@ def trials_of(overrides: Sequence[Override], grid: bool) -> list[list[str]]:
     """Each trial of a grid; or, for a search, a few trials that show every choice and both ends of every interval."""
     choices = {override.get_key_element(): _choices(override) for override in overrides}.values()
     if grid:
+        if intervals := [override.input_line for override in overrides if override.is_interval_sweep()]:
+            raise VimemError(f"{intervals[0]}: an interval needs search=optuna; for a grid, list the values")
         return [list(trial) for trial in product(*choices)]
     return [[some[number % len(some)] for some in choices] for number in range(max(map(len, choices), default=1))]
 

@@ -1,7 +1,10 @@
 """Run Lightning's trainer on the forked network."""
 
 import logging
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -56,15 +59,29 @@ def train_dense(net: ViMemNet, data: ClipDataModule, folder: Path, name: str) ->
             num_sanity_val_steps=0,
         )
         try:
-            trainer.fit(module, datamodule=data, ckpt_path=saved if saved.exists() else None, weights_only=True)
+            with _thread_write_errors_hidden():
+                trainer.fit(module, datamodule=data, ckpt_path=saved if saved.exists() else None, weights_only=True)
         except SystemExit:  # how Lightning answers Ctrl-C, and also SIGTERM, for which its status is 0
             raise KeyboardInterrupt from None
+        except OSError as error:  # the loggers do not name their files
+            raise VimemError(f"cannot write to {folder}: {error.strerror or error}") from error
         except MisconfigurationException as error:  # such as a share of the batches that comes to none
             raise VimemError(f"the trainer's settings do not suit this data set: {error}") from error
     if not module.best:
         raise VimemError("training ended before its first validation; raise trainer.max_steps or trainer.max_time")
     module.dense.load_state_dict(module.best)
     return pd.DataFrame(module.curve)
+
+
+@contextmanager
+def _thread_write_errors_hidden() -> Iterator[None]:
+    """On a full disk, TensorBoard's thread prints a traceback as well as passing its error on to the fit."""
+    show = threading.excepthook
+    threading.excepthook = lambda failure: None if issubclass(failure.exc_type, OSError) else show(failure)
+    try:
+        yield
+    finally:
+        threading.excepthook = show
 
 
 class _WholeCheckpoints(TorchCheckpointIO):
