@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from scripts.memorability_head import encode
-from vimem.video.still import read_image
+from vimem.video.images.still import read_image
 
 PHOTOGRAPHS = slice(100, 600)  # of OSIE's, which have no scores; check_robustness takes the first ones
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 import vimem
 from vimem.predict.model import Model
-from vimem.video.still import read_image
+from vimem.video.images.still import read_image
 
 SIDE, HIDDEN_CELLS, PHOTOGRAPHS = 7, 8, 100
 

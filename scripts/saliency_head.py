@@ -16,7 +16,7 @@ from vimem.features.head import Head
 from vimem.features.saliency import FRAMES, MAP_SIZE, log_density
 from vimem.features.vit import load_vit
 from vimem.progress import progress
-from vimem.video.still import read_image
+from vimem.video.images.still import read_image
 
 HIDDEN, CELLS = 128, 28  # the readout's width, and the side of the grid that it paints
 BATCH, RATE, DECAY, DROPOUT = 16, 2e-3, 0.3, 0.2

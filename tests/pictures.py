@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vimem.video.still import from_image, open_image
+from vimem.video.images.still import from_image, open_image
 
 
 def shown(source):

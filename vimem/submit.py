@@ -1,9 +1,12 @@
 """Score a MediaEval test set and write a run file, correctly named."""
 
 import argparse
+import logging
 from pathlib import Path
 
 from vimem.errors import VimemError, as_command
+
+log = logging.getLogger("vimem.submit")
 
 
 def submit(
@@ -40,6 +43,8 @@ def submit(
         raise VimemError(
             f"a run needs every clip, and these have no score: {some(failed['file'] + ': ' + failed['error'])}"
         )
+    for file, note in scores.loc[scores["note"] != "", ["file", "note"]].to_numpy():
+        log.info("%s: %s", file, note)
     write_run_file(scores.assign(confidence=(1 - (scores["high"] - scores["low"])).clip(0, 1).round(6)), path)
     return path
 

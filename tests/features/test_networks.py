@@ -111,7 +111,9 @@ def test_c3d_equals_the_papers_layers(run_feature, photos, tmp_path, monkeypatch
     monkeypatch.setenv("VIMEM_FLOAT32", "1")
     state = C3dNetwork(101).state_dict()
     torch.save({name: tensor.mul_(2) for name, tensor in state.items()}, tmp_path / "c3d.pickle")
-    values, frames = run_feature(C3d(str(tmp_path / "c3d.pickle")), np.stack(pan(photos["rocket"], 24)))
+    values, frames = run_feature(
+        C3d(str(tmp_path / "c3d.pickle"), preprocessing="bgr"), np.stack(pan(photos["rocket"], 24))
+    )
 
     x = torch.tensor(frames[..., ::-1] - (90, 98, 102)).float().permute(3, 0, 1, 2)[None]
     stages = [

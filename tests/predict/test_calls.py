@@ -101,9 +101,11 @@ def test_results_come_as_they_finish(model, clips, photos, tmp_path, empty_cache
     assert again.score == first.score and np.array_equal(again.frames, first.frames)
 
 
-def test_scores_of_two_precisions_do_not_mix(clips, empty_cache, monkeypatch):
+def test_scores_of_two_precisions_do_not_mix(photos, tmp_path, empty_cache, monkeypatch):
+    for name in ("coffee", "rocket"):
+        Image.fromarray(photos[name]).save(tmp_path / f"{name}.png")
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-    in_16_bits = vimem.predict(clips / "coffee.mp4")["score"][0]
+    in_16_bits = vimem.predict(tmp_path / "coffee.png")["score"][0]
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    in_32_bits = vimem.predict([clips / "coffee.mp4", clips / "rocket.mp4"])["score"][0]
+    in_32_bits = vimem.predict([tmp_path / "coffee.png", tmp_path / "rocket.png"])["score"][0]
     assert 0 < abs(in_16_bits - in_32_bits) < 0.005

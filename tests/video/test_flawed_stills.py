@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from tests.pictures import difference, shown
 from vimem.errors import ClipError
-from vimem.video.still import read_image
+from vimem.video.images.still import read_image
 
 END = b"\xff\xd9"
 KINDS = {

@@ -13,11 +13,11 @@ from PIL import ExifTags, Image, ImageOps
 
 from tests.pictures import difference, shown
 from vimem.errors import ClipError
-from vimem.video import formats, render
 from vimem.video.frames import Sampling
+from vimem.video.images import formats, render
+from vimem.video.images.still import from_image, open_image, read_image
 from vimem.video.picture import resize, working_size
 from vimem.video.reader import read_windows
-from vimem.video.still import from_image, open_image, read_image
 from vimem.video.suffixes import IMAGE_SUFFIXES
 
 WHOLE = Sampling((0.5,), (128, 128), "whole")
@@ -71,7 +71,7 @@ def test_each_format_is_turned_upright_once(suffix, picture, tmp_path):
 
 def test_plugins_are_imported_only_for_their_formats(picture, tmp_path):
     program = """if True:
-        import sys, pathlib, vimem.video.still as still
+        import sys, pathlib, vimem.video.images.still as still
         for path in pathlib.Path(sys.argv[1]).iterdir():
             still.open_image(path)
         assert not {"pillow_heif", "pillow_jxl", "av", "filelock"} & set(sys.modules)"""

@@ -12,7 +12,7 @@ from vimem.attention.groups import describe_groups
 from vimem.attention.statistics import CLASSES, describe_classes
 from vimem.report.page import Section, write_page
 from vimem.report.plots import BLUE, GREY, ORANGE, new_plot
-from vimem.video.still import read_image
+from vimem.video.images.still import read_image
 
 EXAMPLES = 2  # from each end
 PICTURE_PX = 320

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from vimem.errors import ClipError, VimemError
 from vimem.progress import progress
-from vimem.video.still import read_image
+from vimem.video.images.still import read_image
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -15,7 +15,7 @@ from vimem.data.numbers import read_numbers
 from vimem.data.sheets import LIST_SEPARATOR, RECORD_SUFFIXES, WORKBOOK_SUFFIXES, Row, place
 from vimem.errors import VimemError
 
-__all__ = ["FILE", "Column", "clip_id", "has_columns", "possible_names", "read_table"]
+__all__ = ["FILE", "Column", "has_columns", "possible_names", "read_table"]
 
 log = logging.getLogger(__name__)
 

@@ -32,6 +32,8 @@ def _run(config: DictConfig) -> float:
         if isinstance(outcome, ClipError):
             failures += 1
             log.warning("%s: %s", rows["file"].iloc[position], outcome)
+        elif outcome.note:
+            log.info("%s: %s", rows["file"].iloc[position], outcome.note)
     log.info("The features of %d of %d clips are in %s", len(rows) - failures, len(rows), cache.root)
     return failures
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from vimem.cache import key_of
-from vimem.data.captions import captions_for, read_captions
+from vimem.data.captions import captions_for
 from vimem.data.folders import Clip, find_clips
 from vimem.data.official import find_official, official_ids, read_official
 from vimem.errors import ClipError, VimemError
@@ -165,4 +165,4 @@ def _captions(model: ModelFile, names: list[str], captions: Captions) -> list[tu
         return captions_for(
             names, {name: (text,) if isinstance(text, str) else text for name, text in captions.items()}
         )
-    return captions_for(names, read_captions(named_path(captions, "captions")))
+    return captions_for(names, named_path(captions, "captions"))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from vimem.data.folders import printable
+from vimem.data.matching import clip_id
 from vimem.data.sheets import FORMULA
-from vimem.data.tables import clip_id
 from vimem.errors import VimemError
 from vimem.output import whole_file
 

@@ -11,9 +11,9 @@ from PIL import Image
 from vimem.errors import ClipError
 from vimem.video.damage import Damage
 from vimem.video.frames import EVEN, Frames, Sampling, Source, Window
+from vimem.video.images.still import check_file, from_image, open_image
 from vimem.video.media import Media
 from vimem.video.picture import Box, contrast, fit, inside_bars, resize, working_size
-from vimem.video.still import check_file, from_image, open_image
 from vimem.video.timeline import Timeline
 
 FADED = 0.4  # of the window's median contrast

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from PIL.PngImagePlugin import PngImageFile
 
-from vimem.video.partial import DECODING_ERRORS
+from vimem.video.images.partial import DECODING_ERRORS
 
 MAX_PROFILE_BYTES = 20_000_000
 

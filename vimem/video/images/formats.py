@@ -13,7 +13,7 @@ from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vimem.errors import ClipError
-from vimem.video import heif, jpeg, jxl, png, webp
+from vimem.video.images import heif, jpeg, jxl, png, webp
 from vimem.video.signatures import image_format
 from vimem.video.suffixes import CAMERA_RAW_SUFFIXES, UNREAD_IMAGE_SUFFIXES
 

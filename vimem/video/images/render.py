@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 
 from vimem.video import colour
 from vimem.video.backdrop import over_backdrop, split_alpha
-from vimem.video.partial import DECODING_ERRORS
+from vimem.video.images.partial import DECODING_ERRORS
 from vimem.video.picture import REDUCING_GAP, working_size
 
 STRIP_PIXELS = 1_000_000

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from vimem.errors import ClipError
+from vimem.video.images.partial import DECODING_ERRORS
+from vimem.video.images.render import render
 from vimem.video.media import Media
-from vimem.video.partial import DECODING_ERRORS
-from vimem.video.render import render
 from vimem.video.timeline import Timeline
 
 MAX_ANIMATION_PIXELS = 40_000_000

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vimem.errors import ClipError
-from vimem.video.partial import DECODING_ERRORS, Decoded, decode_rows
+from vimem.video.images.partial import DECODING_ERRORS, Decoded, decode_rows
 
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # but for those that stand alone, such as a restart
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")

@@ -12,12 +12,12 @@ from PIL import Image
 from PIL.ImageFile import ImageFile
 
 from vimem.errors import ClipError
-from vimem.video import formats, heif, jpeg, png
-from vimem.video.animation import from_animation, is_animation
+from vimem.video.images import formats, heif, jpeg, png
+from vimem.video.images.animation import from_animation, is_animation
+from vimem.video.images.partial import DECODING_ERRORS, Decoded, decode_rows
+from vimem.video.images.render import orientation, render
 from vimem.video.media import Media
-from vimem.video.partial import DECODING_ERRORS, Decoded, decode_rows
 from vimem.video.picture import working_size
-from vimem.video.render import orientation, render
 from vimem.video.timeline import Timeline
 
 MAX_FULL_SIZE_PIXELS = 120_000_000

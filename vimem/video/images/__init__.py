@@ -1,0 +1,1 @@
+"""Stills and animations, through Pillow."""
