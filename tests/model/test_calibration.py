@@ -25,3 +25,12 @@ def test_the_close_gap_is_where_normal_errors_put_it():
 def test_every_pair_is_too_close_for_a_model_that_knows_nothing():
     scores, labels = np.random.default_rng(0).normal(size=(2, 2000)) * [[0.1], [1]]
     assert close_gap(scores, labels) > np.quantile(np.abs(scores[:1000] - scores[1000:]), 0.99)
+
+
+@pytest.mark.parametrize("count", [1, 3, 9])
+def test_a_few_errors_give_an_interval_that_is_still_wide_enough(count):
+    covered = []
+    for errors in np.random.default_rng(0).normal(size=(600, count + 1)):
+        low, high = ends(torch.zeros(1), margins(np.zeros(count), errors[1:]))
+        covered.append(low.item() <= errors[0] <= high.item())
+    assert 0.87 < np.mean(covered) < 0.95

@@ -95,6 +95,14 @@ def test_too_little_data_gets_a_model_of_all_labels_and_no_interval(train, tmp_p
     assert "too little data to tell" in (folder / "report.html").read_text()
 
 
+@pytest.mark.parametrize("model", ["model=default", "model=paper"])
+def test_the_fewest_clips_in_uneven_groups_get_prediction_intervals_of_some_width(train, tmp_path, model):
+    settings = data_set(tmp_path, saved(textures(10), tmp_path), group=[0] * 6 + [1, 1, 2, 3])
+    folder = train(*settings[:-1], model, "trainer.max_epochs=1", "logger=[]", only=["color_histogram"])[1]
+    predictions = pd.read_csv(folder / "predictions.csv")
+    assert len(predictions) == 10 and (predictions["high"] - predictions["low"]).min() > 0.1
+
+
 def test_a_head_is_left_out_where_some_clips_are_its_own_pictures(train, open_data, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(make_clips, "FRAMES", 2)
     others = [str(path) for path in sorted((open_data / "osie/images").iterdir())[:10]]

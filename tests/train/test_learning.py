@@ -24,6 +24,7 @@ def test_the_demo_learns_and_says_everywhere_that_it_is_generated(demo_run, capl
     assert metrics["val_spearman"] > 0.9 > metrics["val_bare_spearman"] > 0.4
     assert metrics["generated"] and "GENERATED" in (demo_run / "train.log").read_text()
     assert metrics["features"]["c3d"].startswith("left out") and metrics["contributions"]["captions"] > 0.1
+    assert metrics["duplicates"] == metrics["seen_by_head"] == []
     assert vimem.load_model(demo_run).about["generated"] and "GENERATED" in caplog.text
     assert "generated" in (demo_run / "report.html").read_text()
     assert list(demo_run.glob("csv/fold0/metrics.csv")) and list(demo_run.glob("tensorboard/fold0/events.*"))

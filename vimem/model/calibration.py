@@ -7,6 +7,7 @@ from torch import Tensor
 COVERAGE = 0.9
 RIGHT_ORDER = 0.7
 PRIOR_CLIPS = 100
+MIN_ERRORS = 19  # the fewest whose range holds one more error 90% of the time
 
 
 def margins(scores: np.ndarray, errors: np.ndarray) -> Tensor:
@@ -22,6 +23,11 @@ def margins(scores: np.ndarray, errors: np.ndarray) -> Tensor:
     tail = (1 - COVERAGE) / 2
     # Weibull's positions, k / (n + 1), are the chance that one more error falls below the kth of n.
     low, high = np.quantile(errors / widths, [tail, 1 - tail], method="weibull")
+    if len(errors) < MIN_ERRORS:  # even their extremes fall short, so take the errors to be normal
+        from scipy.special import stdtrit
+
+        reach = stdtrit(len(errors), 1 - tail) * np.sqrt(np.mean(np.square(errors / widths)))
+        low, high = min(low, -reach), max(high, reach)
     return torch.tensor([min(low, 0), max(high, 0), centre, deviation, growth], dtype=torch.float32)
 
 

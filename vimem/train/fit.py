@@ -20,6 +20,8 @@ from vimem.model.net import SALIENCY_GRID, Architecture, ViMemNet
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.trainer import train_dense
 
+MIN_BLEND_CLIPS = 10  # of the inner split; on fewer, the network would win a share by chance
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -79,8 +81,9 @@ def fit(data: ClipDataModule, clips: np.ndarray, folder: Path, name: str) -> Fit
             dense = by_clip(net.dense.in_parts(forked.without(lacking), net.vectors))[inner]
         held_out.append(_blend(net, variant, truth, kernel, dense, _optimism(curve)))
 
-    bare = held_out[-1]
-    gap = close_gap(bare.to_numpy(), truth[bare.index].to_numpy()) * float(net.label_scale[1])
+    bare, bare_truth = held_out[-1].to_numpy(), truth[held_out[-1].index].to_numpy()
+    gap = close_gap(bare, bare_truth) if np.ptp(bare_truth) else np.ptp(truth.to_numpy())  # no pair to judge by
+    gap = float(gap * net.label_scale[1].item())
     inner_spearman = spearman(truth[inner].to_numpy(), held_out[0][truth.index[inner]].to_numpy())
     return Fitted(net, vocabulary, inputs, points, labels.helper is not None, inner_spearman, gap, curve)
 
@@ -156,7 +159,7 @@ def _blend(
     scores = dense if kernel is None else kernel.copy()
     assert scores is not None
     errors = truth[scores.index] - scores
-    if kernel is not None and dense is not None:
+    if kernel is not None and dense is not None and len(dense) >= MIN_BLEND_CLIPS:
         step, left = dense - kernel[dense.index], errors[dense.index]
         # Least squares, less one standard error: so that noise in the inner split gives the network no weight.
         share = np.clip((step @ left - left.std(ddof=0) * np.sqrt(step @ step)) / (step @ step + 1e-9), 0, 1)

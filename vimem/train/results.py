@@ -39,7 +39,8 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
         log.info("One split would hold out too little to measure on, so this run cross-validates.")
     parts, curves, inner = [], [], []
     for fold, (training, held_out) in enumerate(data.splits):
-        log.info("Fitting on %d clips, with %d held out", len(training), len(held_out))
+        which = f"Fold {fold}: fitting" if len(data.splits) > 1 else "Fitting"
+        log.info("%s on %d clips, with %d held out", which, len(training), len(held_out))
         fitted = fit(data, training, folder, f"fold{fold}")
         parts.append(predict_held_out(data, fitted, training, held_out).assign(fold=fold))
         curves.append(fitted.curve.assign(fold=fold))
