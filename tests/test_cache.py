@@ -1,3 +1,4 @@
+import ast
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from vimem.cache import Cache, keys
-from vimem.cache.keys import code_key
+from vimem.packaged import PACKAGE
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 ENTRY = {"values": np.ones(3), "note": "é"}
@@ -15,18 +16,37 @@ ENTRY = {"values": np.ones(3), "note": "é"}
 
 def test_the_key_follows_imported_code_and_not_comments(tmp_path, monkeypatch):
     monkeypatch.setattr(keys, "PACKAGE", tmp_path)
-    (tmp_path / "unrelated.py").write_text("")
-    (tmp_path / "top.py").write_text("def run():\n    from vimem import inner\n")
-    parsed = {}
+    monkeypatch.setattr(keys, "_read_module", keys._read_module.__wrapped__)
+    (tmp_path / "part").mkdir()
+    (tmp_path / "top.py").write_text("def run():\n    from vimem.part import (\n        inner,\n    )\n")
 
     def key_with(module, text):
         (tmp_path / module).write_text(text)
-        return code_key(["vimem.top"], parsed)
+        return keys.code_key.__wrapped__("vimem.top")
 
-    first = key_with("inner.py", "def gain():\n    return 1\n")
-    assert key_with("inner.py", '"""About."""\n\ndef gain():\n    """One."""\n    return (1)  # why\n') == first
+    first = key_with("part/inner.py", "def mark():\n    return '#1'\n")
+    assert key_with("part/inner.py", '"""About."""\n\ndef mark():\n    """One."""\n    return \'#1\'  # why\n') == first
     assert key_with("unrelated.py", "x = 2") == first
-    assert key_with("inner.py", "def gain():\n    return 2\n") != first
+    assert key_with("part/inner.py", "def mark():\n    return '#2'\n") != first
+
+
+def test_only_comments_and_docstrings_are_left_out_of_the_package():
+    def code(source):
+        """Every node but the docstrings, and with no regard to blank lines within a string."""
+        nodes = [
+            node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt) and not hasattr(node, "body")
+        ]
+        statements = [
+            node for node in nodes if not isinstance(node, ast.Expr) or not isinstance(node.value, ast.Constant)
+        ]
+        return sorted(re.sub(r"( |\\n)+", " ", ast.unparse(node)) for node in statements)
+
+    for path in PACKAGE.rglob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        # A class or function of nothing but a docstring is left with no body.
+        kept = re.sub(r"(?m)^( *)((?:class|def) .*:)(?=\n(?!\1 )|\Z)", r"\1\2 ...", keys.without_comments(source))
+        assert code(kept) == code(source), path
+        assert '"""' not in kept[:3] and "  # " not in kept.replace('"  # "', ""), path
 
 
 def test_entries_of_other_code_go_once_they_are_unused_for_a_week(command):

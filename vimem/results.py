@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from vimem.errors import VimemError
-from vimem.report.render import TEMPLATES, score_format
 
 COLUMNS = ["file", "score", "low", "high", "error", "note"]  # the fields of ClipScore that make the table of scores
 ROUNDING_S = 1e-3  # windows that share less than this only touch
@@ -41,6 +40,8 @@ class ClipScore:
         return f"<{type(self).__name__} {self.file!r}: {self._summary()}{f' ({self.note})' * bool(self.note)}>"
 
     def _summary(self) -> str:
+        from vimem.report.render import score_format
+
         if self.error:
             return f"not scored: {self.error}"
         number, windows = score_format([self.low, self.high]), len(self.windows["score"])
@@ -69,6 +70,7 @@ class ClipResult(ClipScore):
 
     def _repr_html_(self) -> str:
         from vimem.report.pictures import thumbnail_uri
+        from vimem.report.render import TEMPLATES, score_format
 
         return TEMPLATES.get_template("notebook.html").render(
             file=self.file,

@@ -1,8 +1,9 @@
 """Short digests of data and of code."""
 
-import ast
 import json
+import re
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,12 @@ import xxhash
 
 from vimem.packaged import PACKAGE
 
-Parsed = dict[str, tuple[str, str, list[str]]]  # module -> digests of its text and of its code, and its imports
+# Parsing the package would add a third of a second to every start. The tests hold these to Python's own parser.
+_TRIPLE_QUOTED = r'''"""(?:[^\\"]++|\\.|"(?!""))*+"""'''
+_STRING = rf"""{_TRIPLE_QUOTED}|'''.*?'''|"(?:[^\\"\n]|\\.)*+"|'(?:[^\\'\n]|\\.)*+'"""
+_COMMENT = re.compile(rf"({_STRING})|#[^\n]*", re.DOTALL)
+_DOCSTRING = re.compile(rf"(?:\A\s*|(:\n) +)r?{_TRIPLE_QUOTED}(?=\n)", re.DOTALL)
+_IMPORT = re.compile(r"(?:from|import) (vimem[\w.]*)(?: import (\([^)]*|.*))?")
 
 
 def key_of(*parts: Any) -> str:
@@ -18,20 +24,32 @@ def key_of(*parts: Any) -> str:
     return xxhash.xxh3_64_hexdigest(json.dumps(parts, sort_keys=True, default=repr).encode())
 
 
-def code_key(modules: list[str], parsed: Parsed) -> str:
-    """A key for these modules and all of vimem that they import, which comments and docstrings do not change.
-
-    Parsing is slow, so what is learnt is added to `parsed`, for the next call.
-    """
+@cache  # as the code that a process runs stays the same, whatever is edited since
+def code_key(*modules: str) -> str:
+    """A key for these modules and all of vimem that they import, which comments and docstrings do not change."""
     digests, waiting = {}, list(modules)
     while waiting:
-        if (module := waiting.pop()) not in digests and (path := _source_file(module)):
-            text = path.read_bytes()
-            if parsed.get(module, ("",))[0] != (text_digest := xxhash.xxh3_64_hexdigest(text)):
-                parsed[module] = (text_digest, *_parse(text))
-            _, digests[module], imports = parsed[module]
+        if (module := waiting.pop()) not in digests:
+            digests[module], imports = _read_module(module)
             waiting += imports
     return key_of(digests)
+
+
+def without_comments(source: str) -> str:
+    """The code less its comments, docstrings and empty lines."""
+    code = re.sub(r"\s+\n", "\n", _COMMENT.sub(r"\1", source))
+    return re.sub(r"\n+", "\n", _DOCSTRING.sub(r"\1", code)).strip()
+
+
+@cache
+def _read_module(module: str) -> tuple[str, list[str]]:
+    """The digest of its code, and the modules of vimem that it imports."""
+    path = _source_file(module)
+    code = without_comments(path.read_text(encoding="utf-8")) if path else ""
+    imports = []
+    for parent, names in _IMPORT.findall(code):  # each name may be a module too
+        imports += [parent, *(f"{parent}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
+    return key_of(code), [name for name in imports if name != "vimem" and _source_file(name)]
 
 
 def _source_file(module: str) -> Path | None:
@@ -39,16 +57,4 @@ def _source_file(module: str) -> Path | None:
     if package != "vimem":
         return Path(file) if (file := getattr(sys.modules.get(module), "__file__", None)) else None
     path = PACKAGE.joinpath(*parts)
-    return next(filter(Path.is_file, (path / "__init__.py", path.with_name(f"{path.name}.py"))), None)
-
-
-def _parse(text: bytes) -> tuple[str, list[str]]:
-    tree, imports = ast.parse(text), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imports += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):  # each name may be a module too
-            imports += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-            del node.body[0]
-    return key_of(ast.unparse(tree)), [name for name in imports if name.startswith("vimem.") and _source_file(name)]
+    return next(filter(Path.is_file, (path.with_name(f"{path.name}.py"), path / "__init__.py")), None)

@@ -1,7 +1,6 @@
 """The cache's files. An entry lies at KIND-MODULE-CODE/SETTINGS/KEY, where CODE is the digest of MODULE's code."""
 
 import hashlib
-import json
 import logging
 import os
 import shutil
@@ -9,17 +8,16 @@ import stat
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import platformdirs
 import safetensors.numpy
 import xxhash
 
-from vimem.cache.keys import Parsed, code_key, key_of
+from vimem.cache.keys import code_key, key_of
 from vimem.errors import ClipError, VimemError
 from vimem.output import whole_file
-from vimem.packaged import PACKAGE
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +27,12 @@ Entry = dict[str, Any]  # arrays and strings
 CHECK_BYTES = 8
 TEXT = ":text"  # ends the stored name of a string
 EXTRACTION = "vimem.features.extraction"  # every entry depends on how clips are read, as well as on its own module
-CODE_INDEPENDENT = ("code", "demo", "digests")  # folders that no release makes stale
+CODE_INDEPENDENT = ("demo", "digests")  # folders that no release makes stale
 GRACE_S = 7 * 24 * 3600  # another installation may share the cache, so a stale folder stays while it is in use
 
 
 class Cache:
     """A checksummed file per entry, renamed into place, so processes can share it even over a network file system."""
-
-    _code_keys: ClassVar[dict[str, str]] = {}  # of the code that this process runs, whatever is edited since
 
     def __init__(self) -> None:
         self.root = Path(os.environ.get("VIMEM_CACHE") or platformdirs.user_cache_dir("vimem")).expanduser()
@@ -46,7 +42,7 @@ class Cache:
 
     def namespace(self, kind: str, module: str, *settings: Any) -> str:
         """Where the results of a module's code with these settings are kept. The one rule for all entries."""
-        return f"{kind}-{module}-{self._code_key(module)}/{key_of(settings)}"
+        return f"{kind}-{module}-{code_key(module, EXTRACTION)}/{key_of(settings)}"
 
     def has(self, namespace: str, key: str) -> bool:
         return os.path.exists(self.entries / namespace / key)  # noqa: PTH110 (False, too, where it may not be read)
@@ -68,8 +64,17 @@ class Cache:
 
     def put(self, namespace: str, key: str, entry: Entry) -> None:
         """Store an entry. A full or read-only cache costs time on the next run, and nothing else."""
+        arrays = {}
+        for name, value in entry.items():
+            if isinstance(value, str):
+                name, value = name + TEXT, np.frombuffer(value.encode(errors="backslashreplace"), np.uint8)
+            arrays[name] = np.asarray(value, order="C")
+        body = safetensors.numpy.save(arrays)
         try:
-            self._write(namespace, key, entry)
+            (self.entries / namespace).mkdir(parents=True, exist_ok=True)
+            with whole_file(self.entries / namespace / key) as draft:
+                draft.write_bytes(_checksum(namespace, key, body) + body)
+            self._mark_used(namespace)
         except (OSError, VimemError) as error:
             if self.write_error is None:
                 log.warning("The cache in %s cannot be written, so this work will not be kept: %s", self.root, error)
@@ -84,7 +89,7 @@ class Cache:
     def is_stale(self, folder: Path) -> bool:
         """Whether other code than this installation's wrote it, so that it will not be read."""
         module, _, code = folder.name.partition("-")[2].partition("-")
-        return folder.name not in CODE_INDEPENDENT and code != self._code_key(module)
+        return folder.name not in CODE_INDEPENDENT and code != code_key(module, EXTRACTION)
 
     def prune(self, unused_s: float = GRACE_S) -> None:
         """Delete the stale folders that have not been used for this long."""
@@ -118,34 +123,11 @@ class Cache:
             return self.clip_key(path) == key
         return False
 
-    def _write(self, namespace: str, key: str, entry: Entry) -> None:
-        arrays = {}
-        for name, value in entry.items():
-            if isinstance(value, str):
-                name, value = name + TEXT, np.frombuffer(value.encode(errors="backslashreplace"), np.uint8)
-            arrays[name] = np.asarray(value, order="C")
-        body = safetensors.numpy.save(arrays)
-        (self.entries / namespace).mkdir(parents=True, exist_ok=True)
-        with whole_file(self.entries / namespace / key) as draft:
-            draft.write_bytes(_checksum(namespace, key, body) + body)
-        self._mark_used(namespace)
-
     def _mark_used(self, namespace: str) -> None:
         if (folder := namespace.partition("/")[0]) not in self._used:
             self._used.add(folder)
             with suppress(OSError):
                 os.utime(self.entries / folder)
-
-    def _code_key(self, module: str) -> str:
-        if module not in self._code_keys:
-            installation = key_of(str(PACKAGE))
-            text = (self.get("code", installation) or {"parsed": "{}"})["parsed"]
-            parsed: Parsed = json.loads(text)
-            self._code_keys[module] = code_key([module, EXTRACTION], parsed)
-            if (updated := json.dumps(parsed)) != text:
-                with suppress(OSError, VimemError):
-                    self._write("code", installation, {"parsed": updated})
-        return self._code_keys[module]
 
 
 def _checksum(namespace: str, key: str, body: bytes) -> bytes:
