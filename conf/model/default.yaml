@@ -1,5 +1,5 @@
-kernel: true # the kernel path beside the dense layers
-hidden: [256, 128, 64, 32] # the first four of the five dense layers; null leaves the kernel path alone
+kernel: true # the Gaussian process beside the dense layers
+hidden: [256, 128, 64, 32] # the first four of the five dense layers; null leaves the Gaussian process alone
 dropout: 0.2
 masking: 0.3 # how often training hides each optional input, so that bare clips can be scored
 weigh_by_responses: true

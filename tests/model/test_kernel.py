@@ -6,7 +6,7 @@ import torch
 
 from vimem.model import kernel_fit
 from vimem.model.inputs import Inputs
-from vimem.model.kernel import KernelPath
+from vimem.model.kernel import GaussianProcess
 from vimem.model.kernel_fit import Labels, Settings, fit_kernel
 from vimem.model.metrics import spearman
 
@@ -25,7 +25,7 @@ def world():
 def fitted(values, score, helper=None, responses=None, group=None):
     """Returns scores for the rows after the first ROWS, the held-out scores of those, and the model."""
     points, ones = Inputs(values, {}), torch.ones(ROWS)
-    path = KernelPath({name: value.shape[1] for name, value in values.items()}, ROWS, 1)
+    path = GaussianProcess({name: value.shape[1] for name, value in values.items()}, ROWS, 1)
     labels = Labels(
         score[:ROWS],
         helper,

@@ -9,7 +9,7 @@ from vimem.model.inputs import Inputs
 PRIOR_FEATURE = "frame_memorability"  # the prior mean is linear in this feature's mean over the frames
 
 
-class KernelPath(nn.Module):
+class GaussianProcess(nn.Module):
     """Holds the training rows, and for each combination of optional inputs what was learnt from them."""
 
     centres: Tensor

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from vimem.model.inputs import Inputs
-from vimem.model.kernel import KernelPath, distances, prior_scores
+from vimem.model.kernel import GaussianProcess, distances, prior_scores
 
 SEARCH_ROWS, SEARCH_BLOCKS, SEARCH_STEPS = 1000, 3, 48
 EXACT_ROWS = 8192  # a solve is cubic in its rows, so larger sets are solved in parts and averaged
@@ -47,7 +47,7 @@ class AmplitudePrior:
 FEW_MATTER = AmplitudePrior(0.1, 3.0, first=0.45)  # but each starts large enough to be noticed
 
 
-def fit_kernel(gp: KernelPath, variant: int, points: Inputs, labels: Labels) -> Tensor:
+def fit_kernel(gp: GaussianProcess, variant: int, points: Inputs, labels: Labels) -> Tensor:
     """Fill in one variant of the model, and return (N,) predictions for each row made without its group."""
     points = Inputs({name: value.half().float() for name, value in points.values.items()}, points.present)
     everywhere = labels.score.new_ones(len(points), dtype=torch.bool)

@@ -1,4 +1,4 @@
-"""ViMemNet: the paper's forked network, with a kernel path beside it."""
+"""ViMemNet: the paper's forked network, with a Gaussian process beside it."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from vimem.model.calibration import ends
 from vimem.model.forks import ForkedNetwork
 from vimem.model.inputs import Inputs
-from vimem.model.kernel import KernelPath
+from vimem.model.kernel import GaussianProcess
 from vimem.model.scaler import Scaler
 
-SALIENCY_GRID = (6, 10)  # the kernel path sees the mean map at this size
+SALIENCY_GRID = (6, 10)  # the Gaussian process sees the mean map at this size
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Architecture:
     words: int  # rows of the word table; row 0 is padding
     hidden: list[int] | None  # the forked network's widths, or None without it
     dropout: float
-    centres: int | None  # the kernel path's rows, or None without it
+    centres: int | None  # the Gaussian process's rows, or None without it
 
 
 class ViMemNet(nn.Module):
@@ -43,7 +43,7 @@ class ViMemNet(nn.Module):
             {name: Scaler(width, architecture.components.get(name)) for name, width in architecture.widths.items()}
         )
         self.dense = ForkedNetwork(widths, architecture.hidden, architecture.dropout) if architecture.hidden else None
-        self.kernel = None if architecture.centres is None else KernelPath(widths, architecture.centres, variants)
+        self.kernel = None if architecture.centres is None else GaussianProcess(widths, architecture.centres, variants)
         self.register_buffer("vectors", torch.zeros(architecture.words, widths.get("captions", 0), dtype=torch.half))
         self.register_buffer("dense_shares", torch.full((variants,), float(self.kernel is None)))
         self.register_buffer("margins", torch.zeros(variants, 5))  # of the 90% interval; see calibration.py
@@ -75,7 +75,7 @@ class ViMemNet(nn.Module):
         return value
 
     def scale(self, inputs: Inputs) -> tuple[Inputs, Inputs]:
-        """What the kernel path reads, and what the forked network reads."""
+        """What the Gaussian process reads, and what the forked network reads."""
         points = {name: scaler(self.as_vector(name, inputs.values[name])) for name, scaler in self.scalers.items()}
         unpooled = {name: inputs.values[name] for name in ("saliency", "captions") if name in points}
         return Inputs(points, inputs.present), Inputs(points | unpooled, inputs.present)
