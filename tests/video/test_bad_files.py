@@ -53,7 +53,7 @@ def test_real_file_without_a_picture(name, cause, open_data):
 
 
 def test_heic_is_not_taken_for_one_of_its_tiles(scene, write_video, tmp_path):
-    path = write_video(tmp_path / "photo.mp4", scene(1), "libx265")
+    path = write_video(tmp_path / "photo.mp4", scene(1))
     path.write_bytes(path.read_bytes().replace(b"ftypisom", b"ftypheic"))
     assert "HEIC" in refusal(path)
 

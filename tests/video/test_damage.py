@@ -26,6 +26,8 @@ FORMATS = {
     "clip.mkv": H264,
     "clip.avi": "-q:v 2 -bf 2",
     "clip.ts": H264,
+    "open_gop.ts": f"{H264} -x264-params open-gop=1",
+    "hevc.ts": "-c:v libx265 -preset ultrafast -crf 10 -x265-params pools=none",
     "refresh.ts": f"{H264} -bf 0 -x264-params intra-refresh=1",
     "clip.flv": H264,
     "clip.gif": "",
@@ -150,13 +152,29 @@ def test_damage_to_a_frame_that_nothing_is_predicted_from_costs_only_it(ffmpeg, 
         read(changed(path, tmp_path, position + size // 2, bytes(32)))
 
 
-def test_a_broadcast_stream_that_lost_packets(whole, tmp_path):
-    content = whole("clip.ts").read_bytes()
-    middle = [position for position, _, key in packet_places(whole("clip.ts")) if key][4] + 188 * 3
+@pytest.mark.parametrize("name", ["open_gop.ts", "hevc.ts"])
+def test_frames_before_a_late_start_do_not_count_as_damage(name, whole, tmp_path):
+    keyframes = [position for position, _, key in packet_places(whole(name)) if key]
+    path, content = tmp_path / name, bytearray(whole(name).read_bytes())
+    content[keyframes[5] + 1000 : keyframes[5] + 1512] = bytes(512)
+    path.write_bytes(content[keyframes[1] - 188 * 3 :])
+    assert re.match(r"damaged at [12]\.\d s", read(path)[0].note)
+
+
+@pytest.mark.parametrize("name", ["clip.ts", "hevc.ts"])
+def test_recordings_that_were_joined_are_not_damaged(name, whole, tmp_path):
+    (tmp_path / name).write_bytes(whole(name).read_bytes() * 2)
+    assert read(tmp_path / name)[0].note == ""
+
+
+@pytest.mark.parametrize("name", ["clip.ts", "hevc.ts"])
+def test_a_broadcast_stream_that_lost_packets(name, whole, tmp_path):
+    content = whole(name).read_bytes()
+    middle = [position for position, _, key in packet_places(whole(name)) if key][4] + 188 * 3
     (tmp_path / "a.ts").write_bytes(content[:middle] + content[middle + 188 * 7 :])
     [window] = read(tmp_path / "a.ts")
     assert window.note.startswith("damaged at")
-    assert_only_intact_frames([window], whole("clip.ts"))
+    assert_only_intact_frames([window], whole(name))
 
 
 @pytest.mark.parametrize("name", ["index_first.mp4", "clip.mkv"])

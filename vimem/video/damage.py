@@ -4,6 +4,7 @@ from vimem.errors import ClipError
 from vimem.video.timeline import Timeline
 
 LEAST_INTACT_SHARE = 0.5
+SAME_PLACE_FRAMES = 8  # with B-frames, a few intact frames can lie among those that one flaw costs
 
 
 class Damage:
@@ -11,7 +12,7 @@ class Damage:
 
     def __init__(self, timeline: Timeline, length_s: float, cut_short: bool) -> None:
         self._timeline, self._length_s, self._cut_short = timeline, length_s, cut_short
-        self._lost_s, self._places, self._first_s, self._last_index = 0.0, 0, 0.0, -2
+        self._lost_s, self._places, self._first_s, self._last_index = 0.0, 0, 0.0, 0
         if timeline.end_s < LEAST_INTACT_SHARE * length_s:
             cause = "cut short" if cut_short else "damaged"
             raise ClipError(f"{cause}: only {timeline.end_s:.1f} s of its {length_s:.1f} s are there")
@@ -21,7 +22,7 @@ class Damage:
         times_s = self._timeline.times_s
         self._first_s = self._first_s if self._places else times_s[index]
         self._lost_s += (times_s[index + 1] if index + 1 < len(times_s) else self._timeline.end_s) - times_s[index]
-        self._places += index != self._last_index + 1
+        self._places += not self._places or index > self._last_index + SAME_PLACE_FRAMES
         self._last_index = index
         if round(self._timeline.end_s - self._lost_s - LEAST_INTACT_SHARE * self._length_s, 3) < 0:
             raise ClipError(f"{self._where()}: less than half of its {self._length_s:.1f} s can be decoded cleanly")

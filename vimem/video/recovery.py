@@ -111,6 +111,9 @@ def _every_frame(video: Video, faults: _Faults, on_progress: Callable[[], None])
     """Frames in the order shown, each with its packet's number as `pts`. One thread ties each fault to its packet."""
     # In older codecs, nothing is predicted from a B-frame. H.264 and HEVC say so in each packet.
     disposable = (video.ranks >= 0) & (video.ranks < np.maximum.accumulate(video.ranks))
+    # Frames that follow the first keyframe and would be shown before it lack their references, and nothing needs them.
+    first_shown = np.flatnonzero(video.ranks >= 0)[:2]
+    leading = range(first_shown[0] + 1, first_shown[-1])
 
     def checked(frames: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:
         for frame in frames:
@@ -127,7 +130,9 @@ def _every_frame(video: Video, faults: _Faults, on_progress: Callable[[], None])
             if number < video.starts[0]:
                 continue
             packet.pts = number
-            if bitstream.has_slices:
+            if number in leading:
+                disposable[number] = True
+            elif bitstream.has_slices:
                 disposable[number] = bitstream.is_disposable(bytes(packet))
             with logged() as messages:
                 try:

@@ -28,6 +28,7 @@ from vimem.video.truncation import bytes_at, declared_length_s, ends_early
 _TOO_LARGE = f"too large: the limit for a frame of video is {MAX_FRAME_PIXELS // 10**6} million pixels"
 _NO_FRAME = "its video stream holds no readable frame"
 _MATROSKA_TURN = re.compile(rb"\x76[\x73\x75][\x84\x88]")  # a ProjectionPoseYaw or Roll element
+_NEVER_FLAG_THE_END = ("mpegts", "gif", "asf")  # demuxers that hand on part of a packet as if it were whole
 _PROGRESSIVE = 1  # in FFmpeg's AVFieldOrder, where 0 is unknown
 
 
@@ -80,11 +81,13 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
 
     # A parser between the demuxer and us can move the flag of the last packet to one or two before it.
     cut_short = bool(partial[-3:].any() or headers.ends_badly or ends_early(path, stream))
-    if cut_short and container.format.name != "matroska,webm":  # the others hand on what there is of the last frame
-        hidden[-1], partial[-3:] = True, False
-    # A broadcast stream also flags packets where two recordings were joined, which is just before a keyframe.
+    if cut_short and (partial[-3:].any() or container.format.name in _NEVER_FLAG_THE_END):
+        hidden[-1], partial[-3:] = True, False  # what there is of the last frame
+    # A broadcast stream also flags packets where two recordings were joined, usually two before a keyframe. Nearer to
+    # one, the decoder is left to tell a join from a loss, but that of HEVC cannot.
+    nearest_key = 2 if codec.name == "hevc" else 0
     for number in np.flatnonzero(partial):
-        before_gap[number] |= not headers.keys[number : number + 3].any()
+        before_gap[number : number + 2] |= not headers.keys[number + nearest_key : number + 3].any()
     if headers.may_start_late and (first := _first_frame(path, stream.index, headers, on_progress)):
         hidden |= pts_s < pts_s[first.pts or 0]
         width, height = width or first.width, height or first.height

@@ -30,7 +30,10 @@ def ends_early(path: Path, stream: av.VideoStream) -> bool:
             )
         case "flv":  # a tag has an 11-byte header that holds its data's size, and is followed by its whole size
             tag_bytes = int.from_bytes(_tail(path, 4))
-            return int.from_bytes(bytes_at(path, max(0, size - 4 - tag_bytes), 4)[1:]) + 11 != tag_bytes
+            return all(  # some writers leave the header out of that
+                int.from_bytes(bytes_at(path, max(0, size - 15 - data_bytes), 4)[1:]) != data_bytes or not data_bytes
+                for data_bytes in (tag_bytes - 11, tag_bytes)
+            )
         case "ogg":  # a flag marks the last page, and its header lists the sizes of its parts
             page = _tail(path, _LARGEST_OGG_PAGE_BYTES).rpartition(b"OggS")[2]
             return len(page) < 23 or not page[1] & 4 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
