@@ -1,6 +1,5 @@
 import os
-import subprocess
-import sys
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,10 @@ from PIL import Image
 from skimage import data as pictures
 
 from tests.clips import pan, write_clip
+from tests.forked import run_module
+
+# A shell starts a background job with Ctrl-C ignored, which the processes that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -53,7 +56,7 @@ def command(tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("elsewhere")
 
     def run(*arguments, status=0, cwd=elsewhere):
-        done = subprocess.run([sys.executable, "-m", *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
+        done = run_module(list(map(str, arguments)), cwd)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done
@@ -71,9 +74,13 @@ def demo(shared_cache):
 
 
 @pytest.fixture(scope="session")
-def demo_run(command, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo_run")
-    command("vimem.train", "task=short_term", "data.folds=1", f"hydra.run.dir={folder}")
+def demo_run(command, demo, tmp_path_factory):
+    """The default model, trained on half of the demo's clips."""
+    folder, labels = tmp_path_factory.mktemp("demo_run"), tmp_path_factory.mktemp("labels") / "half.csv"
+    rows = (demo / "dev-set/ground-truth/ground-truth_dev-set.csv").read_bytes().splitlines(keepends=True)
+    labels.write_bytes(b"".join(rows[:81]))
+    data = (f"data.root={demo}", f"data.labels={labels}", f"features.captions.vectors={demo}/vectors.txt")
+    command("vimem.train", "task=short_term", *data, "data.folds=1", f"hydra.run.dir={folder}")
     return folder
 
 

@@ -23,19 +23,25 @@ STAND_INS = {
     "submitit_slurm": "submitit_local",
     "seed=0,1,2": "seed=0",
     "n_trials=20": "n_trials=2",
-    "data.folds=5": "data.folds=2",
+    " data.folds=5": "",
 }
 STAND_INS |= {
     "hydra.launcher.gpus_per_node=1": "",
     "shards=8 'shard=range(8)'": "shards=2 shard=0",
     "attention prediction": "attention prediction --splits 2",
+    "train task=short_term": "train task=short_term ~features.inception ~features.saliency ~features.embedding "
+    "~features.frame_memorability",
 }
+SHORT_RUN = ("trainer.max_epochs=2", "data.folds=2")
 
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory, clips, photos):
     root, rng = tmp_path_factory.mktemp("docs"), np.random.default_rng(0)
-    mediaeval = write_demo(root / "mediaeval", count=16)
+    mediaeval = write_demo(root / "mediaeval", count=12)
+    for number, video in enumerate(sorted(mediaeval.glob("dev-set/sources/*"))):  # one frame costs a sixth of a clip
+        write_clip(still := root / "still.mp4", [photos["astronaut"][number * 20 :, ::-1][:64, number * 25 :][:, :96]])
+        still.replace(video)
     for name in ("glove.txt", "glove-wiki-gigaword-100"):  # a file of the default's name is read, and nothing fetched
         shutil.copy(mediaeval / "vectors.txt", root / name)
     shutil.copytree(mediaeval / "dev-set/sources", mediaeval / "test-set/sources")
@@ -86,4 +92,6 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, workspace, comm
             arguments = tuple(shlex.split(line, comments=True)[2:]) if line.startswith("python -m vimem") else ()
             if arguments and arguments not in already_run:
                 already_run.add(arguments)
+                if arguments[0] == "vimem.train" and not arguments[1].startswith("resume"):
+                    arguments = (arguments[0], *SHORT_RUN, *arguments[1:])
                 command(*arguments, cwd=workspace)

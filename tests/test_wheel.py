@@ -7,10 +7,12 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 CHECKOUT = Path(__file__).parents[1]
 
 
-def test_the_wheel_predicts_and_trains(tmp_path, clips, demo_run):
+def test_the_wheel_predicts_and_trains(tmp_path, clips, train):
     def run(*arguments):
         done = subprocess.run(list(map(str, arguments)), cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -30,12 +32,16 @@ def test_the_wheel_predicts_and_trains(tmp_path, clips, demo_run):
     assert Path(location).is_relative_to(tmp_path) and scored == "4"
     run(programs / "vimem-predict", clips / "coffee.mp4", "--model", "accurate", "--report", "page.html")
     assert "coffee.mp4" in (tmp_path / "page.html").read_text()
-    run(programs / "vimem-train", "task=short_term")
-    figures = [
-        json.loads(path.read_text())["val_mse"]
-        for path in (*tmp_path.glob("outputs/*/metrics.json"), demo_run / "metrics.json")
+    settings = [
+        "features=paper_g1",
+        "~features.inception",
+        "~features.saliency",
+        "trainer.max_epochs=2",
+        "data.folds=1",
     ]
-    assert len(figures) == 2 and abs(figures[0] - figures[1]) < 1e-6
+    run(programs / "vimem-train", *settings, "trainer.accelerator=cpu")
+    [metrics] = tmp_path.glob("outputs/*/metrics.json")
+    assert json.loads(metrics.read_text())["val_mse"] == pytest.approx(train(*settings)[0]["val_mse"], rel=1e-3)
 
 
 def test_the_shipped_files_stay_under_ten_megabytes():

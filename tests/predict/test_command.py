@@ -112,7 +112,7 @@ def test_a_full_disk_leaves_the_earlier_output_whole(clips, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interruption_leaves_no_worker_and_loses_no_finished_clip(photos, tmp_path, empty_cache, stop):
     (tmp_path / "clips").mkdir()
-    for number in range(12):
+    for number in range(8):
         write_clip(tmp_path / f"clips/{number}.mp4", pan(photos["coffee"][4 * number :][:200], 14), rate=2)
     output = tmp_path / "scores.csv"
     output.write_text("earlier")

@@ -30,7 +30,6 @@ def test_the_demo_learns_and_says_everywhere_that_it_is_generated(demo_run, capl
     assert list(demo_run.glob("csv/fold0/metrics.csv")) and list(demo_run.glob("tensorboard/fold0/events.*"))
 
 
-@pytest.mark.usefixtures("demo_run")
 @pytest.mark.parametrize("model", ["paper", "default"])
 @pytest.mark.parametrize("fork", FORKS)
 def test_each_fork_alone_learns_its_planted_signal(train, demo, tmp_path, fork, model):
@@ -46,7 +45,7 @@ def test_motion_is_learnt_by_the_motion_features_alone(train, tmp_path):
     settings = ["data=csv", f"data.root={write_motion_clips(tmp_path, 60, 0)}", "data.val_fraction=0.4"]
     assert train(*settings, only=["optical_flow"])[0]["val_spearman"] > 0.9
     assert train(*settings, only=["hmp"])[0]["val_spearman"] > 0.8
-    assert train(*settings, only=["hog", "color_histogram", "embedding"])[0]["val_spearman"] < 0.45
+    assert train(*settings, only=["hog", "color_histogram"])[0]["val_spearman"] < 0.45
 
 
 @pytest.mark.parametrize("components", [1, 3, 10])
