@@ -7,7 +7,6 @@ import pandas as pd
 
 from vimem.data.clips import ClipTable
 from vimem.data.matching import some
-from vimem.data.official import OFFICIAL_LENGTHS
 from vimem.errors import VimemError
 from vimem.features.base import Feature
 from vimem.features.catalogue import FEATURES
@@ -78,11 +77,7 @@ def plan_features(config: dict[str, dict[str, Any] | None], table: ClipTable) ->
     computed, official, components, left_out, vectors = {}, [], {}, {}, None
     for name, settings in config.items():
         settings = {key: value for key, value in (settings or {}).items() if value is not None}
-        if name not in (known := {*FEATURES, *OFFICIAL_LENGTHS, "captions"}):
-            raise VimemError(f"there is no feature called {name}; choose from {', '.join(sorted(known))}")
         if (pca := settings.pop("pca", None)) is not None:
-            if type(pca) is not int or pca < 1:
-                raise VimemError(f"features.{name}.pca={pca}: it must be null, or a whole number from 1 up")
             if name in ("saliency", "captions"):
                 raise VimemError(f"features.{name}.pca: {name} has a fork of its own, and takes no PCA")
             components[name] = pca
@@ -112,7 +107,4 @@ def _build(name: str, settings: dict[str, Any]) -> Feature:
         if fitted is None:
             raise VimemError(f"features.{name}.head: {settings['head']} holds no {name} head")
         settings = settings | fitted.settings()
-    try:
-        return FEATURES[name](**settings)
-    except TypeError as error:
-        raise VimemError(f"features.{name} does not take the settings {sorted(settings)}") from error
+    return FEATURES[name](**settings)
