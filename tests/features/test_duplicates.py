@@ -45,7 +45,7 @@ def test_every_kind_of_copy_joins_its_original_and_no_other(clips, photos, tmp_p
 def test_a_part_of_a_long_video_joins_it_and_a_shared_title_card_joins_nothing(photos):
     title, *others = ([photo[::3, ::3]] for photo in photos.values())
     clips = [title * 6 + others[0] * 42, title * 6 + others[1] * 42, others[2] * 300 + others[1] * 200]
-    first, second, long = duplicate_labels(fingerprints([np.array(clip) for clip in clips]))
+    first, second, long = duplicate_labels(fingerprints([np.array(clip) for clip in clips]), Cache())
     assert first != second == long
 
 
@@ -54,7 +54,7 @@ def test_plain_and_dark_shapes_are_told_apart_and_their_copies_found(ground, ink
     places = [(x, y) for x in range(30, 140, 12) for y in range(24, 80, 12)]
     shapes = [cv2.circle(np.full((96, 160, 3), ground, np.uint8), place, 14, [ink] * 3, -1) for place in places]
     copy = cv2.resize(shapes[7], (120, 72), interpolation=cv2.INTER_AREA)
-    *labels, of_copy = duplicate_labels(fingerprints([*shapes, copy]))
+    *labels, of_copy = duplicate_labels(fingerprints([*shapes, copy]), Cache())
     assert len(set(labels)) == len(shapes) and of_copy == labels[7]
 
 
@@ -62,7 +62,7 @@ def test_one_fixed_camera_does_not_chain_into_one_set(photos):
     room = photos["coffee"][::2, ::2]
     places = [(x, y) for x in range(20, 180, 20) for y in range(20, 140, 25)]
     views = [cv2.circle(room.copy(), place, 7, (0, 255, 255), -1) for place in places]
-    *labels, of_copy = duplicate_labels(fingerprints([*views, cv2.resize(views[3], (384, 288))]))
+    *labels, of_copy = duplicate_labels(fingerprints([*views, cv2.resize(views[3], (384, 288))]), Cache())
     assert np.bincount(labels).max() <= 8 and of_copy == labels[3]
 
 

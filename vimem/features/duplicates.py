@@ -13,7 +13,7 @@ import torch
 import xxhash
 from scipy.fft import dctn
 
-from vimem.cache import Cache
+from vimem.cache import Cache, key_of
 from vimem.data.splits import connect
 from vimem.errors import ClipError
 from vimem.features.extraction import extract
@@ -49,7 +49,7 @@ def find_duplicates(paths: Sequence[Path], device: torch.device, cache: Cache) -
     for position, outcome in extract(paths, {Fingerprint.name: Fingerprint()}, device, cache):
         if not isinstance(outcome, ClipError):
             fingerprints[position] = outcome.values[Fingerprint.name]
-    return duplicate_labels(fingerprints)
+    return duplicate_labels(fingerprints, cache)
 
 
 def identical_labels(arrays: Sequence[np.ndarray | None]) -> np.ndarray:
@@ -59,7 +59,7 @@ def identical_labels(arrays: Sequence[np.ndarray | None]) -> np.ndarray:
     return np.array([first.setdefault(key, position) for position, key in enumerate(keys)], int)
 
 
-def duplicate_labels(fingerprints: Sequence[np.ndarray | None]) -> np.ndarray:
+def duplicate_labels(fingerprints: Sequence[np.ndarray | None], cache: Cache) -> np.ndarray:
     """(clips,) integers, equal for near-duplicates, from each clip's `Fingerprint`."""
     originals = identical_labels(fingerprints)
     distinct = np.unique(originals)
@@ -68,8 +68,19 @@ def duplicate_labels(fingerprints: Sequence[np.ndarray | None]) -> np.ndarray:
         for clip in distinct
         if (fingerprint := fingerprints[clip]) is not None
     }
+    namespace = cache.namespace("duplicates", __name__)
+    key = key_of({clip: xxhash.xxh3_64_hexdigest(frames.tobytes()) for clip, frames in clips.items()})
+    if not (entry := cache.get(namespace, key)):
+        entry = {"links": np.array([(*pair, likeness) for pair, likeness in _links(clips).items()], float)}
+        cache.put(namespace, key, entry)
+    links = {(int(clip), int(other)): likeness for clip, other, likeness in entry["links"]}
+    return _without_chains(links, len(originals), len(distinct))[originals]
+
+
+def _links(clips: dict[int, np.ndarray]) -> dict[tuple[int, int], float]:
+    """How alike each pair of clips is that may be copies."""
     descriptors = {clip: _describe(frames) for clip, frames in clips.items()}
-    links: dict[tuple[int, int], float] = {}  # how alike each pair is
+    links: dict[tuple[int, int], float] = {}
     for clip, frame, start, other, other_frame in _candidates(clips, descriptors):
         if (known := links.get(pair := (min(clip, other), max(clip, other)), 0)) == SAME_PIXELS:
             continue
@@ -79,7 +90,7 @@ def duplicate_labels(fingerprints: Sequence[np.ndarray | None]) -> np.ndarray:
         correlation, warp = _align(clips[clip][frame], clips[other][other_frame], WARPS[start])
         if correlation > max(known, CORRELATIONS[0]) and _shared(clips[clip], warp, descriptors[other]) >= MIN_SHARED:
             links[pair] = correlation
-    return _without_chains(links, len(originals), len(distinct))[originals]
+    return links
 
 
 def _without_chains(links: dict[tuple[int, int], float], count: int, distinct: int) -> np.ndarray:

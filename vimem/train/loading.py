@@ -70,15 +70,15 @@ def load_clips(table: ClipTable, plan: Plan, device: torch.device, cache: Cache)
     official = {name: OFFICIAL_LENGTHS[name] for name in plan.official}
     inputs, clip_of_row = gather(usable, list(plan.computed), official, plan.optional)
     notes = {file: notes[file] for file in files if notes.get(file) and file not in faults}
-    return Loaded(inputs, clip_of_row, _duplicates(usable, official), faults, notes, seen)
+    return Loaded(inputs, clip_of_row, _duplicates(usable, official, cache), faults, notes, seen)
 
 
 def explained(reasons: dict[str, str]) -> str:
     return some([f"{file} ({reason})" for file, reason in reasons.items()])
 
 
-def _duplicates(clips: list[Arrays], official: Iterable[str]) -> np.ndarray:
+def _duplicates(clips: list[Arrays], official: Iterable[str], cache: Cache) -> np.ndarray:
     """By their pictures, or without videos by their official files."""
     if any(Fingerprint.name in clip for clip in clips):
-        return duplicate_labels([clip.get(Fingerprint.name) for clip in clips])
+        return duplicate_labels([clip.get(Fingerprint.name) for clip in clips], cache)
     return identical_labels([np.concatenate([[], *(clip[name] for name in official)]) for clip in clips])
