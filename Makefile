@@ -11,7 +11,7 @@ demo: install
 	$(BIN)/python -m vimem.predict outputs/demo/new-clips --model outputs/demo --report outputs/demo/new-clips.html
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from PIL import Image
 from skimage import data as pictures
 
@@ -12,14 +13,17 @@ from tests.forked import run_module
 
 # A shell starts a background job with Ctrl-C ignored, which the processes that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # threads that spin while they wait would starve the other tests
 
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
     """Tests share one cache, and never touch the user's."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder  # the same for all the workers
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VIMEM_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
+        patch.setenv("VIMEM_CACHE", str(folder / "shared-cache"))
+        yield folder / "shared-cache"
 
 
 @pytest.fixture
@@ -74,13 +78,14 @@ def demo(shared_cache):
 
 
 @pytest.fixture(scope="session")
-def demo_run(command, demo, tmp_path_factory):
+def demo_run(command, demo, shared_cache, tmp_path_factory):
     """The default model, trained on half of the demo's clips."""
     folder, labels = tmp_path_factory.mktemp("demo_run"), tmp_path_factory.mktemp("labels") / "half.csv"
     rows = (demo / "dev-set/ground-truth/ground-truth_dev-set.csv").read_bytes().splitlines(keepends=True)
     labels.write_bytes(b"".join(rows[:81]))
     data = (f"data.root={demo}", f"data.labels={labels}", f"features.captions.vectors={demo}/vectors.txt")
-    command("vimem.train", "task=short_term", *data, "data.folds=1", f"hydra.run.dir={folder}")
+    with FileLock(f"{shared_cache}.lock"):  # so that the next worker finds the features in the cache
+        command("vimem.train", "task=short_term", *data, "data.folds=1", f"hydra.run.dir={folder}")
     return folder
 
 

@@ -30,7 +30,8 @@ def test_the_wheel_predicts_and_trains(tmp_path, clips, train):
     code = f"import vimem; print(vimem.__file__, vimem.predict({str(clips)!r}).score.notna().sum())"
     location, scored = run(programs / "python", "-c", code).split()
     assert Path(location).is_relative_to(tmp_path) and scored == "4"
-    run(programs / "vimem-predict", clips / "coffee.mp4", "--model", "accurate", "--report", "page.html")
+    run(programs / "vimem-predict", clips / "coffee.mp4", "--report", "page.html")
+    assert (Path(location).parent / "checkpoints/accurate.safetensors").exists()
     assert "coffee.mp4" in (tmp_path / "page.html").read_text()
     settings = [
         "features=paper_g1",

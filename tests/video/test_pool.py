@@ -70,11 +70,12 @@ def test_no_jobs():
 
 def test_reads_ahead_from_entry_but_only_so_far(film, monkeypatch):
     monkeypatch.setattr(pool, "READ_AHEAD_BYTES", 10_000_000)
-    monkeypatch.setattr(pool, "STALL_LIMIT_S", 1)
     with DecoderPool([Job(film, [LARGE])]) as decoders:
         wait_until(lambda: decoders._queued_bytes >= 10_000_000)
+        monkeypatch.setattr(pool, "STALL_LIMIT_S", 1)
         time.sleep(2.2)  # a worker that waits for a slow consumer has not hung
         assert decoders._queued_bytes < 15_000_000
+        monkeypatch.undo()
         assert endings(decoders) == {0: None}
 
 

@@ -14,8 +14,9 @@ function openClip(item) {
   describe(item, clip);
   opened = { item };
   showFrames(clip);
-  if (!viewer.open) viewer.showModal();
-  else if (focusIsReplaced) byId("close").focus();
+  const wasOpen = viewer.open;
+  if (!wasOpen) viewer.showModal();
+  if (!wasOpen || focusIsReplaced) byId("close").focus();
 }
 
 function describe(item, clip) {
