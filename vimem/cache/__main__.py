@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vimem.cache import Cache
+from vimem.cache.store import GRACE_S
 from vimem.errors import as_command
 
 STALE = "stale, from other code"
@@ -19,7 +20,7 @@ def main() -> None:
     args = parser.parse_args()
     with as_command():
         cache = Cache()
-        cache.prune(0) if args.prune else cache.prune()
+        cache.prune(0 if args.prune else GRACE_S)
         files: Counter[str] = Counter()
         size_bytes: Counter[str] = Counter()
         for folder in cache.folders():

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from vimem.errors import VimemError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.features.device import network_dtype
-from vimem.features.own_weights import digest_of, find_own_weights, load_weights
+from vimem.features.own_weights import digest_of, find_own_weights, load_weights, read_checkpoint
 from vimem.video.frames import Sampling
 
 log = logging.getLogger(__name__)
@@ -69,8 +68,7 @@ class C3d(Feature):
 def _own_preprocessing(path: Path) -> str:
     """Only DavideA's file has conv1 at its top level: jfzhang95's number their layers, or nest them."""
     load_weights(path, _filled)  # which refuses a file that is neither
-    saved = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    return "rgb" if any(name.endswith("conv1.weight") for name in saved) else "bgr"
+    return "rgb" if any(name.endswith("conv1.weight") for name in read_checkpoint(path)) else "bgr"
 
 
 def _filled(state: dict[str, Tensor]) -> nn.Module:

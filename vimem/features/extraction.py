@@ -56,8 +56,9 @@ def extract(
             clip = Extracted(spans_s, values, max(notes, key=len))  # a feature may have missed damage that another met
             yield from ((position, clip) for position in (first, *others))
 
-    for missing, waiting in lacking.items():
+    if lacking:
         cache.prune()
+    for missing, waiting in lacking.items():
         while waiting:
             files = {position: (paths[position], keys[position]) for position in waiting}
             kept = FinishedWindows(cache, files, [namespaces[name] for name in missing], inspector)

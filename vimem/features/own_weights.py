@@ -65,10 +65,15 @@ def _first_with(digest: str, paths: Iterable[Path]) -> Path | None:
     return None
 
 
+def read_checkpoint(path: Path) -> Any:
+    """A pickle that could run code is refused."""
+    return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+
+
 def load_weights(path: Path, build: Callable[[dict[str, Tensor]], nn.Module]) -> nn.Module:
-    """The network that `build` makes of the file's tensors. A pickle that could run code is refused."""
+    """The network that `build` makes of the file's tensors."""
     try:
-        state: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        state = read_checkpoint(path)
         network = build(state.get("model_state", state.get("state_dict", state)))  # checkpoints nest the tensors
     except Exception as error:  # unpickling a foreign file can fail in any way
         raise VimemError(f"{path} does not hold the expected weights: {str(error)[:300]}") from error

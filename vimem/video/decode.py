@@ -14,8 +14,9 @@ from PIL import Image
 from vimem.video.container import decoder_for, opened, packets
 from vimem.video.damage import Damage
 from vimem.video.display import show
-from vimem.video.recovery import REORDER_FRAMES, intact_pictures
+from vimem.video.recovery import intact_pictures
 from vimem.video.scan import Video
+from vimem.video.timestamps import REORDER_FRAMES
 
 MAX_DECORD_BYTES = 50_000_000  # decord is handed the file's bytes, never its name
 THREADED_PIXELS = 10_000_000  # each codec thread holds frames of its own, so large ones get fewer threads

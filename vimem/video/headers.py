@@ -12,6 +12,7 @@ from av.container import InputContainer
 
 from vimem.video.bitstream import Bitstream, vp8_header
 from vimem.video.container import Messages, packets
+from vimem.video.timestamps import REORDER_FRAMES
 
 # What demuxers log when they skip bytes that they cannot parse, or run out of them.
 _LOST_BYTES = re.compile(
@@ -81,7 +82,7 @@ def read_headers(
             ends_badly |= len(keys) < _READ_AHEAD_PACKETS
     before_gap = np.zeros(len(keys), bool)
     for number in np.flatnonzero(after_gap).tolist():  # the last frame before a gap stays on screen during it
-        recent = np.arange(max(0, number - 16), max(1, number))
+        recent = np.arange(max(0, number - REORDER_FRAMES), max(1, number))
         before_gap[recent[pts_s[recent].argmax()]] = True
     flags = (keys, hidden_packets, partial, holed_packets, before_gap)
     return Headers(pts_s, dts_s, durations_s, *flags, sizes, ends_badly, may_start_late)

@@ -23,8 +23,8 @@ from vimem.video.container import decoder_for, logged, opened, packets
 from vimem.video.damage import Damage
 from vimem.video.display import show
 from vimem.video.scan import Video
+from vimem.video.timestamps import REORDER_FRAMES
 
-REORDER_FRAMES = 16  # the most by which a frame can be shown before one that it is predicted from
 MAX_HELD_FRAMES = 2  # packets in a row that may give no frame, as a second field does
 
 # What the decoders of Motion JPEG, ProRes, DNxHD and HEVC log, as their only sign of an unfinished picture.

@@ -4,6 +4,7 @@ import numpy as np
 
 from vimem.video.timeline import DEFAULT_FRAME_S, Timeline
 
+REORDER_FRAMES = 16  # the most by which a frame can be shown before one that it is predicted from
 CLOCK_JUMP_S = 10.0  # as in ffmpeg: in a broadcast stream, a longer step is a new clock and not a pause
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from vimem.errors import ClipError
+from vimem.video.damage import LEAST_INTACT_SHARE
 from vimem.video.images.partial import DECODING_ERRORS
 from vimem.video.images.render import render
 from vimem.video.media import Media
@@ -39,7 +40,7 @@ def from_animation(image: Image.Image, on_progress: Callable[[], None]) -> Media
 
     times_s = np.cumsum([0, *durations_ms]) / 1000
     flaw = "damaged" if len(durations_ms) < frames else "cut short" if kept_share < 1 else ""
-    if len(durations_ms) / frames * kept_share < 0.5:
+    if len(durations_ms) / frames * kept_share < LEAST_INTACT_SHARE:
         raise ClipError(f"the animation is {flaw}: less than half of it can be decoded")
 
     def decode(wanted: np.ndarray) -> Iterator[Image.Image]:

@@ -12,6 +12,7 @@ from PIL import Image
 from PIL.ImageFile import ImageFile
 
 from vimem.errors import ClipError
+from vimem.video.damage import LEAST_INTACT_SHARE
 from vimem.video.images import formats, heif, jpeg, png
 from vimem.video.images.animation import from_animation, is_animation
 from vimem.video.images.partial import DECODING_ERRORS, Decoded, decode_rows
@@ -105,7 +106,7 @@ def _decode(image: ImageFile, path: Path, least_size: tuple[int, int]) -> Decode
 
 def _flaw_note(decoded: Decoded) -> str:
     share = len(decoded.rows) / decoded.image.height
-    if share < 0.5:
+    if share < LEAST_INTACT_SHARE:
         raise ClipError(f"the image is {decoded.flaw}: less than half of it can be decoded")
     if share == 1:
         return decoded.flaw and f"{decoded.flaw}: scored without its finest detail"
