@@ -11,6 +11,8 @@ defaults:
   - search: null
   - override hydra/job_logging: stdout
 
+plugins: [] # Python files or modules to import, which define features, losses or callbacks
+callbacks: {} # add one with +callbacks.NAME._target_=CLASS
 seed: 0
 refit: false # after measuring, fit the saved model on all labels
 resume: false # a run's folder, to go on with it; or true, to go on with those in hydra.sweep.dir

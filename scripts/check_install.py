@@ -1,4 +1,4 @@
-"""Check an installed vimem as a user would meet it: score a folder, train the demo, and score with the new model.
+"""Check an installed vimem as a user would meet it: score a folder, train the demo, fine-tune, and score again.
 
     python scripts/check_install.py [FOLDER]
 
@@ -37,6 +37,24 @@ def main() -> None:
         run("vimem.data.demo", "clips")
         run("vimem.predict", "clips", "--model", "run", "--report", "report.html", "--output", "scores.parquet")
         assert pd.read_parquet(Path(folder, "scores.parquet"))["score"].nunique() > 1
+        # What the defaults leave unused: PEFT, timm and transformers.
+        Path(folder, "clips/scores.csv").write_text(
+            "file,score,caption\n" + "".join(f"video{n},{n},{n} dogs\n" for n in range(1, 13))
+        )
+        own = [
+            "experiment=finetune",
+            "model.finetune.blocks=1",
+            "model.finetune.epochs=1",
+            "data.folds=1",
+            "~features.captions",
+        ]
+        own += ["+features.action.backbone=microsoft/xclip-base-patch32"]
+        own += [
+            "features.embedding.backbones=[timm/resnet18.a1_in1k]",
+            "features.sequence.backbones=[microsoft/resnet-50]",
+        ]
+        own += ["features.text.encoders=[sentence-transformers/all-MiniLM-L6-v2]"]
+        run("vimem.train", "data=csv", "data.root=clips", *own, "hydra.run.dir=own")
 
 
 if __name__ == "__main__":

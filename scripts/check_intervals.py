@@ -11,19 +11,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hydra import compose, initialize_config_dir
 from PIL import Image
 
-from vimem.features.device import choose_device
 from vimem.model.metrics import measure, spearman
-from vimem.packaged import CONF
 from vimem.progress import progress
 from vimem.train.assess import predict_held_out
-from vimem.train.datamodule import ClipDataModule
-from vimem.train.fit import fit
+from vimem.train.config import checked_config
+from vimem.train.dataset import Dataset, load_data, open_data
+from vimem.train.trainer import fit
 
 
-def load(pictures: Sequence[Image.Image], folder: Path) -> ClipDataModule:
+def load(pictures: Sequence[Image.Image], folder: Path) -> Dataset:
     """Write the pictures and their copies as a data set, whose table does not say which are copies."""
     rows = []
     for number, picture in enumerate(pictures):
@@ -33,15 +31,12 @@ def load(pictures: Sequence[Image.Image], folder: Path) -> ClipDataModule:
             picture.reduce(2).save(folder / f"copy{number}.jpg")
             rows.append((f"copy{number}.jpg", number, ""))
     pd.DataFrame(rows, columns=["file", "score", "group"]).to_csv(folder / "scores.csv", index=False)
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = compose("train", ["data=csv", f"data.root='{folder}'", "data.folds=null", "model.hidden=null"])
+    config, _ = checked_config("data=csv", f"data.root={folder}", "model.hidden=null")
     config.features = {"color_histogram": None}
-    data = ClipDataModule(config, choose_device())
-    data.load()
-    return data
+    return load_data(open_data(config, []))
 
 
-def shuffles(data: ClipDataModule, count: int) -> Iterator[pd.Series]:
+def shuffles(data: Dataset, count: int) -> Iterator[pd.Series]:
     """Give the data `count` sets of random labels. A copy has its original's, and a group shares half the variance."""
     rng, pictures = np.random.default_rng(0), data.table.rows["score"].to_numpy(int, copy=True)
     for _ in range(count):
@@ -62,8 +57,8 @@ def main() -> None:
             runs = []
             for labels in progress(shuffles(data, args.shuffles), "Shuffles", args.shuffles, "run"):
                 parts = [
-                    predict_held_out(data, fit(data, split[0], Path(scratch), "check"), *split).assign(fold=fold)
-                    for fold, split in enumerate(data.splits)
+                    predict_held_out(fit(data, training, Path(scratch), "check"), held_out)[0].assign(fold=fold)
+                    for fold, (training, held_out) in enumerate(data.splits)
                 ]
                 table = pd.concat(parts).sort_index()
                 figures = measure(labels, table["score"], data.groups, folds=table["fold"])

@@ -8,13 +8,11 @@ import argparse
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from hydra import compose, initialize_config_dir
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVR
 
@@ -22,15 +20,14 @@ from scripts import memorability_head
 from scripts.as_video import video_changes
 from scripts.checkpoints import as_model
 from vimem.data.clips import read_csv
-from vimem.features.device import choose_device
 from vimem.model.bundle import Bundle
 from vimem.model.file import read_model_file
 from vimem.model.metrics import spearman
 from vimem.model.ridge import side_by_side
-from vimem.packaged import CONF
-from vimem.train.assess import fit_baseline, predict_held_out
-from vimem.train.datamodule import ClipDataModule
-from vimem.train.fit import fit
+from vimem.train.assess import fit_baselines, predict_held_out
+from vimem.train.config import checked_config
+from vimem.train.dataset import Dataset, load_data, open_data
+from vimem.train.trainer import fit
 
 UNSEEN, FIVE_FOLDS = "~features.frame_memorability", "data.folds=5"
 CHECKS = ("splits", "folds", "short_term_help", "noise", "few_labels")
@@ -42,27 +39,23 @@ class Checks:
         self.common = [f"data.root={clips}", f"features.captions.vectors={vectors}", "logger=[]"]
         self.common += ["data.grouped=false", "data.folds=1"]
 
-    def load(self, *overrides: str) -> ClipDataModule:
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            data = ClipDataModule(compose("train", [*self.common, *overrides]), choose_device())
-        data.load()
-        return data
+    def load(self, *overrides: str) -> Dataset:
+        return load_data(open_data(*checked_config(*self.common, *overrides)))
 
-    def held_out(self, data: ClipDataModule, svr: bool = False) -> pd.DataFrame:
+    def held_out(self, data: Dataset, svr: bool = False) -> pd.DataFrame:
         parts, labels = [], data.table.rows["score"]
         for training, testing in data.splits:
-            fitted = fit(data, training, Path(tempfile.mkdtemp(dir=self.scratch)), "check")
-            parts.append(part := predict_held_out(data, fitted, training, testing))
-            bare = fitted.inputs[testing].without(data.plan.optional).to(data.device)
-            _, low, high = fitted.net.interval(fitted.net(bare), fitted.net.variants(bare)).cpu().numpy().T
+            module = fit(data, training, Path(tempfile.mkdtemp(dir=self.scratch)), "check")
+            parts.append(part := predict_held_out(module, testing)[0])
+            net, bare = module.net.requires_grad_(False), module.inputs_of(testing).without(module.bare)
+            _, low, high = net.interval(net.score(bare), net.variants(bare))[..., 0].cpu().numpy().T
             part["bare_covered"] = labels[testing].between(low, high)
             if svr:  # on the features that ridge regression did best with
-                points = fitted.net.scale(fitted.inputs.to(data.device))[0]
-                names = fit_baseline(data, fitted, training).names
-                x = side_by_side(points, names).cpu().numpy()
+                points = net.points(module.data.examples.scaled.to(data.device))
+                x = side_by_side(points, fit_baselines(module)[0].names).cpu().numpy()
                 search = GridSearchCV(SVR(epsilon=0.02), {"C": [0.1, 0.3, 1], "gamma": [0.03, 0.1, 0.3]}, cv=3)
                 part["svr"] = search.fit(x[training], labels[training]).predict(x[testing])
-        return pd.concat(parts).sort_index().assign(label=labels)
+        return pd.concat(parts).sort_index()
 
     def splits(self) -> None:
         for recipe in (UNSEEN, "experiment=paper"):
@@ -98,8 +91,9 @@ class Checks:
     def noise(self) -> None:
         data = self.load(UNSEEN, FIVE_FOLDS)
         clean = rho(self.held_out(data))
-        noise = torch.randn(len(data.inputs), 512, generator=torch.Generator().manual_seed(0))
-        data.inputs = replace(data.inputs, values=data.inputs.values | {"noise": noise})
+        data.loaded.inputs.values["noise"] = torch.randn(
+            len(data.groups), 512, generator=torch.Generator().manual_seed(0)
+        )
         show("5 folds, 512 numbers of noise", without=clean, added=rho(self.held_out(data)))
 
     def few_labels(self) -> None:
@@ -113,7 +107,7 @@ class Checks:
         figures = []
         for seed in range(5):
             data = self.load(f"features.frame_memorability.head={head_file}", f"seed={seed}", "data.val_fraction=0.877")
-            table, start = self.held_out(data), data.inputs.values["frame_memorability"].mean(1).numpy()
+            table, start = self.held_out(data), data.loaded.inputs.values["frame_memorability"].mean(1).numpy()
             figures.append((rho(table.assign(score=start[table.index])), rho(table), rho(table, "bare_score")))
         show(
             "100 labels, mean of five draws",

@@ -18,10 +18,11 @@ from vimem.errors import as_command
 from vimem.features.frame_memorability import FrameMemorability
 from vimem.features.head import Head
 from vimem.features.saliency import Saliency
+from vimem.model.architecture import Architecture
 from vimem.model.bundle import About, Bundle
 from vimem.model.calibration import close_gap, ends, margins
 from vimem.model.metrics import spearman
-from vimem.model.net import Architecture, ViMemNet
+from vimem.model.net import ViMemNet
 from vimem.progress import progress
 
 MODELS = {"default": ("clip",), "accurate": ("clip", "siglip", "dinov2")}
@@ -39,9 +40,9 @@ def as_model(name: str, memorability: Head, saliency: Head, held_out: np.ndarray
     assert net.kernel is not None
     net.kernel.slopes.fill_(1)
     net.margins[0] = margins(held_out, labels - held_out)
-    net.label_bounds.copy_(torch.tensor([0, 1]))
+    net.label_bounds.copy_(torch.tensor([[0], [1]]))
     about = About(name, "short_term", MEANING.format(count=len(labels)), close_gap(held_out, labels))
-    return Bundle(net, {"frame_memorability": FrameMemorability(memorability)}, [], None, Saliency(saliency), about)
+    return Bundle(net, {"frame_memorability": FrameMemorability(memorability)}, Saliency(saliency), about)
 
 
 def fit_saliency(gaze: list[saliency_head.Viewed], photographs: pd.DataFrame) -> dict[str, Head]:

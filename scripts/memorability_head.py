@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from vimem.cache import Cache
+from vimem.device import choose_device
 from vimem.errors import ClipError
+from vimem.extraction.cached import extract
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.device import choose_device
 from vimem.features.embedding import views_of
-from vimem.features.extraction import extract
 from vimem.features.frame_memorability import MARGIN, head_inputs, memorability
 from vimem.features.head import Head
 from vimem.model.kernel import distances
@@ -25,7 +25,8 @@ COMPONENTS = 256
 ALL_MATTER = AmplitudePrior(0.7, 2.0, first=0.7)
 CHANGE_NOISE = 0.5  # lower ignores more of what video does to a picture, at a small cost on photographs
 GRID = list(product((0.8, 1.4), (0.6, 1.2), (0.3, 0.6)))  # the RBF's gamma, the linear kernel's weight, the penalty
-# The widths of what the head reads, in order: the output, the pooled tokens, the lead neurons and the peak neurons.
+# The widths of what the head reads, in order: the output, the pooled tokens, and the MLP activations: the CLS token's
+# and the patches' peak.
 BLOCKS = {"clip": (512, 4608, 12288, 12288), "siglip": (768, 2304, 12288, 12288), "dinov2": (384, 2304, 6144, 6144)}
 
 

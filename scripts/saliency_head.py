@@ -10,11 +10,11 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from vimem.backbones.registry import load_backbone
 from vimem.data.tables import Column, read_table
-from vimem.features.device import choose_device
+from vimem.device import choose_device
 from vimem.features.head import Head
 from vimem.features.saliency import FRAMES, MAP_SIZE, log_density
-from vimem.features.vit import load_vit
 from vimem.progress import progress
 from vimem.video.images.still import read_image
 
@@ -117,4 +117,4 @@ def _tokens(backbone: str, pictures: list[Image.Image]) -> Tensor:
     device = choose_device()
     frames = torch.from_numpy(np.stack([picture.resize(FRAMES.size) for picture in pictures]))
     parts = progress(frames.split(20), backbone, unit="batch")
-    return torch.cat([load_vit(backbone, device)(part.to(device)).maps.cpu() for part in parts])
+    return torch.cat([load_backbone(backbone, device)(part.to(device)).maps.cpu() for part in parts])

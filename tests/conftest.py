@@ -1,7 +1,10 @@
 import os
+import shutil
 import signal
+import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -78,12 +81,23 @@ def demo(shared_cache):
 
 
 @pytest.fixture(scope="session")
-def demo_run(command, demo, shared_cache, tmp_path_factory):
-    """The default model, trained on half of the demo's clips."""
+def short_demo(demo, tmp_path_factory):
+    """The demo with each clip cut to one frame, which costs the backbones a sixth as much."""
+    root = shutil.copytree(demo, tmp_path_factory.mktemp("short") / "demo")
+    for clip in list(root.glob("dev-set/sources/*")):
+        with av.open(str(clip)) as video:
+            frame = next(video.decode(video=0)).to_ndarray(format="rgb24")
+        write_clip(root / "frame.mp4", [frame]).replace(clip)
+    return root
+
+
+@pytest.fixture(scope="session")
+def demo_run(command, short_demo, shared_cache, tmp_path_factory):
+    """The default model, trained on half of those clips."""
     folder, labels = tmp_path_factory.mktemp("demo_run"), tmp_path_factory.mktemp("labels") / "half.csv"
-    rows = (demo / "dev-set/ground-truth/ground-truth_dev-set.csv").read_bytes().splitlines(keepends=True)
+    rows = (short_demo / "dev-set/ground-truth/ground-truth_dev-set.csv").read_bytes().splitlines(keepends=True)
     labels.write_bytes(b"".join(rows[:81]))
-    data = (f"data.root={demo}", f"data.labels={labels}", f"features.captions.vectors={demo}/vectors.txt")
+    data = (f"data.root={short_demo}", f"data.labels={labels}", f"features.captions.vectors={short_demo}/vectors.txt")
     with FileLock(f"{shared_cache}.lock"):  # so that the next worker finds the features in the cache
         command("vimem.train", "task=short_term", *data, "data.folds=1", f"hydra.run.dir={folder}")
     return folder
@@ -95,6 +109,7 @@ def compose():
     import hydra
 
     from vimem.packaged import CONF
+    from vimem.train import schema  # noqa: F401 (it registers the structured configs)
 
     def make(*overrides, only=None):
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
@@ -116,6 +131,18 @@ def train(compose, tmp_path_factory):
         return run.train(compose("trainer.accelerator=cpu", "data.folds=1", *overrides, only=only), folder, []), folder
 
     return fit
+
+
+@pytest.fixture(autouse=True)
+def own_plugins():
+    """The features that a test defines, and the folders that it imports from, are forgotten after it."""
+    path = list(sys.path)
+    plugins = getattr(sys.modules.get("vimem.features.base"), "PLUGINS", {}).copy()
+    yield
+    sys.path[:] = path
+    if base := sys.modules.get("vimem.features.base"):
+        base.PLUGINS.clear()
+        base.PLUGINS.update(plugins)
 
 
 def pytest_runtest_setup(item):

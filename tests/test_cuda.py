@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import vimem
+from vimem.extraction.compute import compute
 from vimem.features.catalogue import FEATURES
-from vimem.features.compute import compute
 
 pytestmark = pytest.mark.cuda
 
@@ -21,7 +21,7 @@ def test_scores_agree(clips, tmp_path, monkeypatch, model):
 
 
 @pytest.mark.parametrize(
-    "name", ["hog", "hmp", "color_histogram", "inception", "embedding", "optical_flow", "attention"]
+    "name", ["hog", "hmp", "color_histogram", "inception", "embedding", "sequence", "optical_flow", "attention"]
 )
 def test_features_agree(clips, name):
     values = [
@@ -40,6 +40,17 @@ def test_a_model_trained_on_the_gpu_learns_and_explains_itself_on_both(compose, 
         for device in ("cpu", "cuda")
     )
     np.testing.assert_allclose(cpu.frame_scores, cuda.frame_scores, atol=0.005)
+
+
+def test_fine_tuning_in_mixed_precision_learns_and_predicts_alike_on_both(short_demo, tmp_path):
+    settings = [f"data.root={short_demo}", "~features.captions", "~features.text", "model.kernel=false", "data.folds=1"]
+    run = vimem.train("experiment=finetune", "trainer.accelerator=cuda", settings, folder=tmp_path)
+    clips = [short_demo / "dev-set/sources" / file for file in run.predictions["file"]]
+    assert run.metrics["val_spearman"] > 0.4
+    for device in ("cpu", "cuda"):
+        np.testing.assert_allclose(
+            vimem.predict(clips, tmp_path, device=device)["score"], run.predictions["score"], atol=0.01
+        )
 
 
 def test_a_small_gpu_gets_smaller_batches(demo, empty_cache):

@@ -12,8 +12,8 @@ import torch
 from PIL import Image
 
 from tests.clips import pan, write_clip
+from vimem.backbones.x3d import X3d
 from vimem.data.demo import write_demo
-from vimem.features.x3d import X3d
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{name}.md" for name in ["training", "experiments", "evaluation", "prediction"])]
@@ -27,10 +27,12 @@ STAND_INS = {
 }
 STAND_INS |= {
     "hydra.launcher.gpus_per_node=1": "",
+    "experiment=finetune": "experiment=finetune model.finetune.blocks=1 data.folds=1",
+    "experiment=best": "experiment=best model.finetune.blocks=1 data.folds=1",
     "shards=8 'shard=range(8)'": "shards=2 shard=0",
     "attention prediction": "attention prediction --splits 2",
     "train task=short_term": "train task=short_term ~features.inception ~features.saliency ~features.embedding "
-    "~features.frame_memorability",
+    "~features.sequence ~features.frame_memorability",
 }
 SHORT_RUN = ("trainer.max_epochs=2", "data.folds=2")
 
@@ -49,6 +51,9 @@ def workspace(tmp_path_factory, clips, photos):
     pd.read_csv(mediaeval / "planted.csv").rename(columns={"visual": "score"})[["file", "score"]].to_csv(
         root / "my-data/scores.csv", index=False
     )
+    (root / "sentences").mkdir()
+    sentences = {"file": range(12), "score": rng.random(12), "caption": [f"{n} dogs in a park" for n in range(12)]}
+    pd.DataFrame(sentences).to_csv(root / "sentences/scores.csv", index=False)
     torch.save({"model_state": X3d().state_dict()}, root / "X3D_S.pyth")
 
     (root / "clips").mkdir()
@@ -83,7 +88,10 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, workspace, comm
 
     monkeypatch.chdir(workspace)
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if language == "python":
+        if named := re.match(r"# (\w+\.py)\n", block):
+            Path(named[1]).write_text(block)
+        elif language == "python":
+            block = block.replace("vimem.train(", f"vimem.train({SHORT_RUN}, ")
             exec(block, {"image": photos["coffee"]})
         for line in block.replace("\\\n", "").splitlines():
             line = re.sub(r"^vimem-", "python -m vimem.", line)

@@ -33,6 +33,21 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 
 @contextmanager
+def log_shown() -> Iterator[None]:
+    """For a Python call: show vimem's log on stderr, unless the caller has set up logging of their own."""
+    log, handler = logging.getLogger("vimem"), logging.StreamHandler()
+    level = log.level
+    if not log.hasHandlers():
+        log.addHandler(handler)
+    log.setLevel(level or logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
 def as_command() -> Iterator[None]:
     """Send vimem's log to stderr, and end on a user's mistake with one message and status 2."""
     log, handler = logging.getLogger("vimem"), logging.StreamHandler()

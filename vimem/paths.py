@@ -1,8 +1,11 @@
-"""Keep the user's folders out of the files that people share."""
+"""Read the paths that users name, and keep their folders out of the files that people share."""
 
+import os
 import re
 from pathlib import Path, PurePath
 from typing import Any
+
+from vimem.errors import VimemError
 
 _BEFORE = r"""[\s=:,'"(\[{]"""  # what can stand before a path, in a sentence or in an override
 _POSIX_ROOT = r"(?:(?!(?<=:)//\w)/|~[\w.-]*/|(?:\./)?\.\./)"  # the "//host" of an address is none
@@ -12,6 +15,12 @@ _NAME_FOLLOWS = r"""(?![\s/\\'",\]}]|$)"""
 _FOLDERS = re.compile(
     rf"(?:^|(?<={_BEFORE}))(?:{_WINDOWS_ROOT}(?:{_UNTIL_NEXT}[\\/])?|{_POSIX_ROOT}(?:{_UNTIL_NEXT}/)?){_NAME_FOLLOWS}"
 )
+
+
+def named_path(name: str | os.PathLike[str], what: str) -> Path:
+    if not os.fspath(name):  # as an unset variable leaves it; Path would take it for the current folder
+        raise VimemError(f"an empty name was given for the {what}")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for a file such as ~draft.mp4)
 
 
 def without_paths(value: Any) -> Any:

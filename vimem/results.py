@@ -9,7 +9,9 @@ import pandas as pd
 
 from vimem.errors import VimemError
 
-COLUMNS = ["file", "score", "low", "high", "error", "note"]  # the fields of ClipScore that make the table of scores
+SCORES = ["score", "low", "high"]
+LONG_TERM = [f"long_term_{name}" for name in SCORES]  # further columns, from a model of both tasks
+COLUMNS = ["file", *SCORES, "error", "note"]  # the fields of ClipScore that make the table of scores
 ROUNDING_S = 1e-3  # windows that share less than this only touch
 
 
@@ -21,6 +23,9 @@ class ClipScore:
     high: float = math.nan
     error: str = ""  # why there is no score
     note: str = ""  # what was done about a flaw in the file
+    long_term_score: float = math.nan  # from a model of both tasks, whose `score` is the short-term one
+    long_term_low: float = math.nan
+    long_term_high: float = math.nan
     caption: str = ""
     windows: dict[str, np.ndarray] = field(default_factory=dict)  # the columns of `segments`
 
@@ -46,6 +51,7 @@ class ClipScore:
             return f"not scored: {self.error}"
         number, windows = score_format([self.low, self.high]), len(self.windows["score"])
         summary = f"score {number(self.score)}, 90% interval {number(self.low)} to {number(self.high)}"
+        summary += f", long-term score {number(self.long_term_score)}" * math.isfinite(self.long_term_score)
         return summary + f", {windows} windows" * (windows > 1)
 
 
@@ -58,6 +64,7 @@ class ClipResult(ClipScore):
     frame_scores: np.ndarray  # (T,)
     saliency: np.ndarray  # (T, h, w) fixation density over each whole frame; each map sums to 1
     regions: np.ndarray | None = None  # (T, h, w) how much each region raises (+) or lowers (-) its frame's score
+    attention: np.ndarray | None = None  # (T,) each frame's weight in the temporal attention of its window
 
     @property
     def thumbnail(self) -> np.ndarray:

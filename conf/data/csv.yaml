@@ -1,4 +1,4 @@
 defaults: [splits]
 
 name: csv
-root: null # holds scores.csv: file,score[,caption,group,responses]
+root: null # holds scores.csv: file,score[,caption,group,responses,split]

@@ -1,4 +1,9 @@
 # @package _global_
-# Adds optical flow and actions, and takes the accurate model's backbones
+# Fine-tuning, beside a Gaussian process on every feature and the accurate model's backbones
 defaults:
   - override /features: best
+  - override /model: finetune
+
+data:
+  inner_fraction: 0.1
+refit: true

@@ -9,4 +9,5 @@ embedding:
 optical_flow:
   pca: null
 action:
-  weights: null # without them, pytorchvideo's model zoo
+  backbone: microsoft/xclip-base-patch32 # or x3d, from pytorchvideo's model zoo
+  weights: null # a file of X3D's, in place of either

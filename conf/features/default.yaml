@@ -7,3 +7,10 @@ frame_memorability:
 embedding:
   backbones: [clip]
   pca: 768
+sequence:
+  backbones: [clip]
+  pca: 128
+text:
+  encoders: [clip]
+audio:
+  encoders: [whisper]

@@ -6,6 +6,9 @@ weigh_by_responses: true
 use_short_term: true # as help for task=long_term; MediaEval's required run forbids it
 batch_size: 128
 patience: 5
+loss:
+  _target_: torch.nn.MSELoss
+scheduler: {}
 optimiser:
   name: adamw
   lr: 5.0e-4

@@ -6,6 +6,9 @@ weigh_by_responses: false
 use_short_term: false
 batch_size: 32
 patience: 25 # under plain SGD the caption fork can stand still for a dozen epochs before it learns
+loss:
+  _target_: torch.nn.MSELoss
+scheduler: {}
 optimiser:
   name: sgd
   lr: 3.0e-3

@@ -9,8 +9,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from vimem.backbones.published import PUBLISHED
 from vimem.cache import Cache
-from vimem.features.backbones import BACKBONES
 
 
 def write_backbones(folder: Path) -> None:
@@ -39,6 +39,6 @@ def write_backbones(folder: Path) -> None:
 
 if __name__ == "__main__":
     for path in Path(os.environ["VIMEM_BACKBONES"]).iterdir():
-        BACKBONES[path.stem] = replace(BACKBONES[path.stem], digest=Cache().content_key(path))
+        PUBLISHED[path.stem] = replace(PUBLISHED[path.stem], digest=Cache().content_key(path))
     del sys.argv[0]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

@@ -7,38 +7,39 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import torch
-from hydra import compose, initialize_config_dir
+from lightning import Callback
 from omegaconf import DictConfig
 from torch.utils.data import DataLoader
 
 from vimem.cache import Cache
-from vimem.features.device import choose_device
-from vimem.features.extraction import feature_namespace
-from vimem.features.fingerprint import FRAMES, SIDE, Fingerprint
+from vimem.device import choose_device
+from vimem.extraction.cached import feature_namespace
 from vimem.features.frame_memorability import kernel_centres
-from vimem.features.seen_pictures import HeadPoints
+from vimem.leaks.fingerprint import FRAMES, SIDE, Fingerprint
+from vimem.leaks.seen_pictures import HeadPoints
 from vimem.model.inputs import Inputs
-from vimem.packaged import CONF
-from vimem.train.datamodule import ClipDataModule
-from vimem.train.fit import fit
+from vimem.train.config import checked_config
+from vimem.train.dataset import load_data, open_data
 from vimem.train.sources import open_data_set
+from vimem.train.trainer import fit
 
 WIDTHS = {"saliency": 3 * 68 * 120, "inception": 3000, "color_histogram": 576, "hog": 7128, "hmp": 6075}
-WIDTHS |= {"frame_memorability": 10, "embedding": 11264}
+WIDTHS |= {"frame_memorability": 10, "embedding": 11264, "sequence": 10 * 512}
+SHAPES = {"saliency": (3, 68, 120), "sequence": (10, 512)}
 FACTORS, EPOCHS = 64, 4
 
 
 def overrides(folder: Path) -> list[str]:
-    return ["data=csv", f"data.root={folder}", f"features.captions.vectors={folder / 'vectors.txt'}"]
+    return ["data=csv", f"data.root={folder}", f"features.captions.vectors={folder / 'vectors.txt'}", "~features.text"]
 
 
 def config_for(folder: Path, *more: str) -> DictConfig:
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        return compose("train", [*overrides(folder), *more])
+    return checked_config(*overrides(folder), *more)[0]
 
 
 def fill(folder: Path, clips: int) -> None:
@@ -58,6 +59,8 @@ def fill(folder: Path, clips: int) -> None:
     for name, feature in open_data_set(config_for(folder), cache)[1].extracted.items():
         if isinstance(feature, Fingerprint):
             values = rng.integers(256, size=(clips, len(FRAMES.positions), SIDE * 3 // 2, SIDE), dtype=np.uint8)
+        elif feature.needs_sound:
+            values = np.zeros((clips, 0), np.float32)
         elif isinstance(feature, HeadPoints):
             width = kernel_centres(feature.head.on(torch.device("cpu"))).shape[1]
             values = rng.standard_normal((clips, width), np.float32)
@@ -65,7 +68,7 @@ def fill(folder: Path, clips: int) -> None:
             values = factors.astype(np.float32) @ rng.standard_normal((FACTORS, WIDTHS[name]), np.float32)
             values += rng.standard_normal(values.shape, np.float32)
             values = values.astype(np.float16 if WIDTHS[name] > 1000 else np.float32)
-            values = values.reshape(clips, 3, 68, 120) if name == "saliency" else values
+            values = values.reshape(clips, *SHAPES.get(name, [-1]))
         for key, row in zip(keys, values, strict=True):
             entry = {"values": row[None], "spans_s": np.array([[0.0, 7.0]]), "note": ""}
             cache.put(feature_namespace(feature, choose_device()), key, entry)
@@ -83,34 +86,28 @@ class FilePerClip(torch.utils.data.Dataset):
             return dict(arrays)
 
 
+class EpochTimer(Callback):
+    starts_s: ClassVar[list[float]] = []
+
+    def on_train_epoch_start(self, *_: object) -> None:
+        self.starts_s.append(time.perf_counter())
+
+
 def epochs(folder: Path) -> None:
     """Print the seconds per epoch, after the first, of vimem's fit and of the same network behind a DataLoader."""
-    device, starts = choose_device(), []
-    data = ClipDataModule(config_for(folder, "model.kernel=false", f"trainer.max_epochs={EPOCHS + 1}"), device)
-    data.load()
-    serve = data.train_dataloader
-
-    class Timed(list):
-        def __len__(self) -> int:
-            return len(serve())
-
-        def __iter__(self):  # noqa: ANN204
-            starts.append(time.perf_counter())
-            return iter(serve())
-
-    data.train_dataloader = Timed
-    net = fit(data, data.splits[0][0], folder / f"run-{time.time_ns()}", "bench").net.requires_grad_()
-    ours_s = np.median(np.diff(starts)[-EPOCHS + 1 :])
+    config = config_for(folder, "model.kernel=false", f"trainer.max_epochs={EPOCHS + 1}")
+    config.callbacks = {"timer": {"_target_": "__main__.EpochTimer"}}
+    dataset = load_data(open_data(config, []))
+    module = fit(dataset, dataset.splits[0][0], folder / f"run-{time.time_ns()}", "bench")
+    data, net, device = module.data, module.net, dataset.device
+    ours_s = np.median(np.diff(EpochTimer.starts_s)[-EPOCHS + 1 :])
 
     loaders = []
-    for part, examples in {
-        "training": data.examples[~data.is_inner],
-        "inner": data.examples[data.is_inner],
-    }.items():  # already scaled, which flatters it
+    for part, rows in {"training": data.rows.train, "inner": data.rows.val}.items():  # scaled, which flatters it
         (folder / part).mkdir(exist_ok=True)
-        files = [folder / part / f"{row}.npz" for row in range(len(examples))]
+        files, batch = [folder / part / f"{row}.npz" for row in rows], data.examples.batch(rows.tolist())
         columns = {
-            name: column.cpu().numpy() for name, column in (examples.inputs.values | {"y": examples.targets}).items()
+            name: column.numpy() for name, column in (batch["features"] | {"y": batch["target"][:, None]}).items()
         }
         for row, file in enumerate(files):
             np.savez(file, **{name: column[row] for name, column in columns.items()})

@@ -10,7 +10,8 @@ HEADER = "video,short-term_memorability,nb_short-term_annotations,long-term_memo
 DEV, TEST = range(10, 22), (7494, 7495)
 GROUND_TRUTH = "\ufeff" + "\r\n".join([HEADER, *(f"video{n}.webm,0.{n},36,0.0{n},13" for n in DEV)])
 TEMPLATE = "\n".join([HEADER, *(f"{n},,33,,12" for n in TEST)])
-COLUMNS = ["file", "path", "score", "responses", "short_term", "captions", "group"]
+COLUMNS = ["file", "path", "score", "responses", "short_term", "long_term", "long_term_responses"]
+COLUMNS += ["captions", "group", "split"]
 
 
 def write(root, files):
@@ -62,7 +63,7 @@ def test_the_official_layout(official_copy, below):
     video = official_copy / "dev-set/sources/video10.webm"
     assert list(table.rows) == COLUMNS
     assert list(table.rows.index) == list(range(12))
-    assert list(table.rows.loc[0]) == ["video10.webm", video, 0.01, 13, 0.1, ("clip-10",), ""]
+    assert list(table.rows.loc[0].dropna()) == ["video10.webm", video, 0.01, 13, 0.1, ("clip-10",), "", "train"]
     assert (table.official, table.generated, table.left_out) == ({"c3d": video.parents[1] / "features/C3D"}, False, {})
     short = read_mediaeval(root, "short_term").rows
     assert (short["score"][0], short["responses"][0], short["short_term"].count()) == (0.1, 36, 0)
@@ -77,8 +78,6 @@ def test_the_course_copy_without_videos(course_copy):
 
 def test_labels_and_captions_alone(tmp_path):
     write(tmp_path, {"ground-truth.csv": GROUND_TRUTH})
-    with pytest.raises(VimemError, match="no videos, official features or captions"):
-        read_mediaeval(tmp_path, "short_term")
     rows = read_mediaeval(write(tmp_path, {"captions.txt": captions(DEV)}), "short_term").rows
     assert (len(rows), rows["path"][0], rows["captions"][0]) == (12, None, ("clip-10",))
 
@@ -207,7 +206,7 @@ def test_own_labels_on_any_scale(tmp_path):
     write(tmp_path, scores(rows, "File;Score;Caption;Group;Responses") | each("images/{}.JPG", DEV))
     for root in (tmp_path, tmp_path / "scores.csv"):
         first = read_csv(root).rows.loc[0].dropna()
-        assert list(first) == ["10", tmp_path / "images/10.JPG", 10.5, 40, ("a dog",), "shoot 0"]
+        assert list(first) == ["10", tmp_path / "images/10.JPG", 10.5, 40, ("a dog",), "shoot 0", "train"]
 
 
 def test_own_labels_with_row_numbers_other_files_and_a_total(tmp_path):

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from tests.clips import pan
+from vimem.backbones.c3d import C3dNetwork
+from vimem.backbones.own_weights import digest_of
 from vimem.errors import VimemError
-from vimem.features.c3d import C3d, C3dNetwork
-from vimem.features.own_weights import digest_of
+from vimem.features.c3d import C3d
 
 NUMBERED = [*(f"features.{at}" for at in (0, 3, 6, 8, 11, 13, 16, 18)), *(f"classifier.{at}" for at in (0, 3, 6))]
 

@@ -12,14 +12,16 @@ from timm.models.vision_transformer import checkpoint_filter_fn
 
 import vimem
 from tests.clips import pan
+from vimem.backbones import vit
+from vimem.backbones.c3d import C3dNetwork
+from vimem.backbones.published import weights_file
 from vimem.errors import VimemError
-from vimem.features import vit
 from vimem.features.action import Action
-from vimem.features.backbones import weights_file
 from vimem.features.batch import Batch
-from vimem.features.c3d import C3d, C3dNetwork
+from vimem.features.c3d import C3d
 from vimem.features.embedding import Embedding
 from vimem.features.inception import Inception
+from vimem.features.sequence import Sequence
 from vimem.video.reader import read_windows
 
 CPU = torch.device("cpu")
@@ -86,13 +88,22 @@ def test_the_transformers_equal_timms(name, frames):
         reference.load_state_dict(siglip_for_timm(published))
     mean, std = (torch.tensor(reference.pretrained_cfg[key]) for key in ("mean", "std"))
     pixels = ((frames / 255 - mean) / std).permute(0, 3, 1, 2)
+    activations = {}
+    for layer, block in enumerate(reference.blocks):
+        block.mlp.act.register_forward_hook(lambda _, __, out, layer=layer: activations.update({layer: out.clone()}))
     output = reference.eval()(pixels)
-    tokens = reference.forward_intermediates(pixels, [vit.MAP_LAYERS[-1]], intermediates_only=True)[0].movedim(1, -1)
+    tokens = reference.forward_intermediates(pixels, [10], intermediates_only=True)[0].movedim(1, -1)
 
-    encoding = vit.Vit(name, CPU, torch.float32)(frames)
-    torch.testing.assert_close(encoding.core[:, : output.shape[1]], output, atol=2e-3, rtol=1e-3)
+    encoding = vit.Vit(name, torch.float32)(frames)
+    torch.testing.assert_close(encoding.output, output, atol=2e-3, rtol=1e-3)
     torch.testing.assert_close(
         encoding.maps.chunk(4, -1)[-1].float(), F.layer_norm(tokens, tokens.shape[-1:]), atol=2e-2, rtol=1e-2
+    )
+    first_patch, gain = reference.num_prefix_tokens, 1.702 if name == "clip" else 1
+    expected = [activations[layer][:, : first_patch or None].mean(1) for layer in (8, 9, 10, 11)]
+    expected += [activations[layer][:, first_patch:].amax(1) for layer in (4, 6, 8, 10)]
+    torch.testing.assert_close(
+        encoding.activations, (gain * torch.stack(expected, 1) + 0.3).sqrt(), atol=5e-3, rtol=1e-3
     )
 
 
@@ -176,11 +187,11 @@ def test_a_folder_of_backbones_serves_only_the_pinned_weights(tmp_path, monkeypa
 @pytest.mark.parametrize(("still", "expected"), [(False, 13), (True, 2)])
 @torch.no_grad()
 def test_the_backbone_sees_each_frame_once(photos, monkeypatch, still, expected):
-    bundle, seen, call = vimem.load_model().bundle, [], vit.Vit.__call__
+    bundle, seen, call = vimem.load_model().bundle, [], vit.Vit.forward
     monkeypatch.setattr(
-        vit.Vit, "__call__", lambda self, frames, trace: seen.extend(frames) or call(self, frames, trace)
+        vit.Vit, "forward", lambda self, frames, *rest: seen.extend(frames) or call(self, frames, *rest)
     )
-    features = [Embedding(), bundle.saliency, *bundle.features.values()]
+    features = [Embedding(), Sequence(), bundle.saliency, *bundle.features.values()]
     source = photos["coffee"] if still else np.stack(pan(photos["coffee"]))
     window = next(read_windows(source, {sampling for feature in features for sampling in feature.samplings}))
     batch = Batch([window], CPU, [0])

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 import torch
 
+from vimem.backbones import word_vectors
+from vimem.backbones.word_vectors import load_word_vectors
 from vimem.cache import Cache
 from vimem.errors import VimemError
-from vimem.features import action, word_vectors
+from vimem.features import action
 from vimem.features.action import Action
 from vimem.features.captions import Vocabulary
-from vimem.features.word_vectors import load_word_vectors
 
 WORDS, VECTORS = ["the", "Dog", "dog", ",", "runs"], np.arange(15.0).reshape(5, 3)
 CLIPS = [("The dog-runs",)]

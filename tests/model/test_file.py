@@ -32,7 +32,8 @@ def test_a_file_of_format_version_1_gives_its_scores(photo, caption):
 def test_a_model_is_saved_again_whole(tmp_path):
     vimem.load_model(VERSION_1).bundle.save(tmp_path / "again.safetensors")
     first, again = read_model_file(VERSION_1), read_model_file(tmp_path / "again.safetensors")
-    assert first.description == again.description
+    assert first.architecture == again.architecture
+    assert first.description | {"architecture": None} == again.description | {"architecture": None}
     np.testing.assert_equal(first.arrays, again.arrays)
 
 
@@ -43,7 +44,7 @@ def with_header(path, **changes):
 
 def naming_code(path):
     file = read_model_file(VERSION_1)
-    file.description["features"]["os.system"] = {"source": "video", "version": 1, "settings": {}}
+    file.description["features"]["os.system"] = {"source": "video", "settings": {}}
     write_model_file(path, file.description, file.arrays)
 
 
@@ -55,7 +56,7 @@ def naming_code(path):
         (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-4] + b"oops"), "damaged"),
         (lambda path: torch.save({"weight": torch.ones(3)}, path), "not a vimem model"),
         (lambda path: safetensors.numpy.save_file({"weight": np.ones(3)}, path), "another program's"),
-        (lambda path: with_header(path, format_version="2"), "format version 2.*upgrade"),
+        (lambda path: with_header(path, format_version="3"), "format version 3.*upgrade"),
         (naming_code, "os.system that this release does not know"),
     ],
 )

@@ -1,6 +1,7 @@
 import torch
 from torch import nn
 
+from vimem.model.architecture import Architecture
 from vimem.model.forks import CaptionFork, ForkedNetwork
 
 
@@ -13,7 +14,9 @@ def test_the_caption_fork_takes_the_last_real_words_state():
 
 def test_the_papers_config_builds_the_papers_layers(compose):
     config = compose("experiment=paper")
-    network = ForkedNetwork({"saliency": 60, "captions": 100, "hog": 256}, config.model.hidden, config.model.dropout)
+    network = ForkedNetwork(
+        Architecture({"saliency": 60, "captions": 100, "hog": 256}, {}, [], 1, config.model.hidden, 0, None)
+    )
     assert [type(layer) for layer in network.saliency] == [nn.Conv2d, nn.BatchNorm2d, nn.ReLU, nn.MaxPool2d] * 2 + [
         nn.Flatten,
         nn.Linear,

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from vimem.model import kernel_fit
+from vimem.model.architecture import Architecture
 from vimem.model.inputs import Inputs
 from vimem.model.kernel import GaussianProcess
 from vimem.model.kernel_fit import Labels, Settings, fit_kernel
@@ -25,7 +26,9 @@ def world():
 def fitted(values, score, helper=None, responses=None, group=None):
     """Returns scores for the rows after the first ROWS, the held-out scores of those, and the model."""
     points, ones = Inputs(values, {}), torch.ones(ROWS)
-    path = GaussianProcess({name: value.shape[1] for name, value in values.items()}, ROWS, 1)
+    process = GaussianProcess(
+        Architecture({name: value.shape[1] for name, value in values.items()}, {}, [], 0, None, 0, ROWS)
+    )
     labels = Labels(
         score[:ROWS],
         helper,
@@ -33,8 +36,8 @@ def fitted(values, score, helper=None, responses=None, group=None):
         ones,
         torch.arange(ROWS) if group is None else group,
     )
-    held_out = fit_kernel(path, 0, points[:ROWS], labels)
-    return path(points[ROWS:], torch.zeros(len(points) - ROWS, dtype=torch.long)), held_out, path
+    held_out = fit_kernel(process, 0, 0, points[:ROWS], labels)
+    return process(points[ROWS:], torch.zeros(len(points) - ROWS, dtype=torch.long))[:, 0], held_out, process
 
 
 def noisy(truth, deviation):
@@ -87,3 +90,22 @@ def test_a_set_too_large_for_one_solve_is_solved_in_parts(world, monkeypatch):
     assert spearman(world[1][ROWS:], scores) > 0.85 and np.polyfit(scores, world[1][ROWS:], 1)[0] == pytest.approx(
         1, abs=0.25
     )
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_the_likelihoods_gradient_is_autograds(masked):
+    torch.manual_seed(0)
+    vectors, (prior, target) = torch.randn(2, 30, 4).double(), torch.randn(2, 30).double()
+    labels = Labels(
+        target, None, 0.5 + torch.rand(30).double(), 1.0 + torch.randint(2, (30,)).double(), torch.arange(30) // 3
+    )
+    squared, there = torch.cdist(vectors, vectors) ** 2 / 4, (torch.rand(2, 30) > 0.3) | (not masked)
+    both, logs = there[:, :, None] & there[:, None], (torch.randn(7).double() / 2).requires_grad_()
+
+    amplitudes, gammas, (own, few, shared) = logs.exp().split([2, 2, 3])
+    covariance = (amplitudes[:, None, None] * (-gammas[:, None, None] * squared).exp() * both).sum(0)
+    covariance = covariance + 1 + 0.1 * prior.outer(prior) + shared * (labels.group[:, None] == labels.group)
+    covariance = covariance + torch.diag(labels.windows * (own + few / labels.responses) + 1e-3)
+    (-torch.distributions.MultivariateNormal(0 * target, covariance).log_prob(target)).backward()
+    gradient = kernel_fit.likelihood_gradient(logs.detach(), squared, both if masked else None, prior, target, labels)
+    torch.testing.assert_close(gradient, logs.grad)

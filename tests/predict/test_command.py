@@ -30,7 +30,7 @@ def test_predict_is_a_function_in_any_import_order_and_loads_nothing_heavy(impor
 
 
 def test_a_first_run_needs_no_training_library_and_a_rerun_no_torch(clips, empty_cache):
-    heavy = "{'torch', 'lightning', 'hydra', 'sklearn', 'torchvision', 'av', 'decord'}"
+    heavy = "{'torch', 'lightning', 'hydra', 'sklearn', 'torchvision', 'timm', 'transformers', 'av', 'decord'}"
     code = f"import sys, vimem; print(vimem.predict({str(clips)!r}).score.sum(), *{heavy} & set(sys.modules))"
     first, second = python(code), python(code)
     assert first[1:] == ["torch"] and second == first[:1]

@@ -77,6 +77,7 @@ def test_a_long_video_is_the_mean_of_its_windows_and_its_best_moment_is_found(mo
     assert segments["start_s"].tolist() == [0, 7, 14, 17]
     assert table["score"][0] == pytest.approx(segments["score"].mean(), abs=1e-5)
     np.testing.assert_allclose(result.segments["score"], segments["score"], atol=1e-3)
+    assert [window["start_s"] for window in vimem.predict(film, top=1)["top"][0]] == [7]
     assert result.top(1)["start_s"].item() == 7 and 7 < result.thumbnail_s < 14 and len(result.top(9)) == 3
 
 
@@ -93,4 +94,4 @@ def test_a_trained_model_explains_itself_with_its_caption(demo_run, demo):
     assert vivid.score == pytest.approx(
         vimem.predict(clip, trained, captions={clip.name: "old clown by the park"})["score"][0], abs=1e-3
     )
-    assert np.abs(vivid.regions).max() > 0
+    assert np.abs(vivid.regions).max() > 0 and vivid.attention.sum() == pytest.approx(1, abs=1e-4)

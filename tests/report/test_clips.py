@@ -244,3 +244,13 @@ def test_frames_are_let_go_as_results_arrive(tmp_path, make_result):
 
     write_clip_report(tmp_path / "report.html", stream(), 4, NOTES)
     assert len(frames) == 4
+
+
+def test_each_frame_shows_its_weight_in_the_temporal_attention(page_of, make_result):
+    weights = np.array([0.55] + [0.05] * 9)
+    page = page_of([make_result("a.mp4", attention=weights), make_result("b.mp4", 0.5)], network_share=0.4)
+    open_clip(page, "a.mp4")
+    assert page.locator("#strip .attention").all_text_contents() == ["55%"] + ["5%"] * 9
+    expect(page.locator("#attention-note")).to_contain_text("up to 40%")
+    page.keyboard.press("n")
+    expect(page.locator("#attention-note")).to_be_hidden()

@@ -76,7 +76,7 @@ def test_the_page_shows_results_plots_and_misses(run, page_of):
     assert page.locator("h2").first.inner_text() == "The model beats the baseline."
     assert "+0.200, with a 95% interval from +0.180 to +0.220" in page.inner_text("#verdict")
     assert "0.550" in page.inner_text("section:has-text('Spearman by fold')")
-    assert "forked network alone, which gives 25%" in page.inner_text("main")
+    assert "neural network alone, which gives 25%" in page.inner_text("main")
     assert "generated" not in page.inner_text("main")
     page.set_viewport_size({"width": 320, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") <= 320

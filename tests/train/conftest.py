@@ -37,6 +37,33 @@ def main(monkeypatch, capsys, tmp_path):
 
 
 @pytest.fixture
+def pictures(tmp_path, monkeypatch):
+    """Write generated pictures to a folder of the working directory, and return their labels: each one's red."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(folder="set", count=40, seed=0, **columns):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(
+            {"file": [f"{number}.png" for number in range(count)], "score": rng.random(count).round(4)}
+        )
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for file, red in table.to_numpy():
+            pixels = rng.integers(64, size=(8, 8, 3)) + np.array([191 * red, 60, 60])
+            Image.fromarray(pixels.astype(np.uint8)).resize((64, 64)).save(Path(folder, file))
+        (table := table.assign(**columns)).to_csv(Path(folder, "scores.csv"), index=False)
+        return table
+
+    return write
+
+
+@pytest.fixture
+def quick():
+    """Settings for `vimem.train` on set/, with the colour histogram as the one feature."""
+    dropped = [f"~features.{name}" for name in ("inception", "saliency", "captions", "c3d")]
+    return ["data=csv", "data.root=set", "features=paper_g1", *dropped, "logger=[]", "trainer.accelerator=cpu"]
+
+
+@pytest.fixture
 def small(main):
     """Overrides for a quick run on set/ in the working directory: 24 generated pictures with captions."""
     rng, folder = np.random.default_rng(0), Path("set")

@@ -13,10 +13,11 @@ from PIL import Image
 
 from scripts import check_intervals, make_clips
 from vimem.errors import VimemError
-from vimem.features import extraction
+from vimem.extraction import cached
 from vimem.model.inputs import Inputs
 from vimem.model.metrics import measure
 from vimem.model.ridge import fit_ridge
+from vimem.train import features
 
 CHEAP = ("data.folds=null", "model.hidden=null")
 
@@ -44,7 +45,7 @@ def saved(pictures, folder, prefix=""):
 def test_shuffled_labels_with_duplicates_and_groups_have_zero_in_95_percent_of_intervals(tmp_path):
     data = check_intervals.load(textures(90), tmp_path)
     assert len(data.duplicate_sets()) == 45 and len(set(data.groups)) == 30 and len(data.splits) == 5
-    colours = data.inputs.values["color_histogram"][:, :192:4]
+    colours = data.loaded.inputs.values["color_histogram"][:, :192:4]
     points, runs = Inputs({"colours": (colours - colours.mean(0)) / colours.std()}, {}), []
     for labels in check_intervals.shuffles(data, 300):
         scores, folds, targets = np.zeros(len(labels)), np.zeros(len(labels)), torch.tensor(labels).float()
@@ -108,23 +109,23 @@ def test_a_head_is_left_out_where_some_clips_are_its_own_pictures(train, open_da
     others = [str(path) for path in sorted((open_data / "osie/images").iterdir())[:10]]
     known = sorted((open_data / "memcat/images").iterdir())[::300]
     clips = [make_clips.write_clip(n, photo, folder=tmp_path, size=None, codec="vp8") for n, photo in enumerate(known)]
-    features = ["frame_memorability", "color_histogram"]
+    names = ["frame_memorability", "color_histogram"]
 
-    metrics, folder = train(*data_set(tmp_path, others + clips), only=features)
+    metrics, folder = train(*data_set(tmp_path, others + clips), only=names)
     assert metrics["seen_by_head"] == clips and list(metrics["contributions"]) == ["color_histogram"]
     for text in (caplog.text, metrics["features"]["frame_memorability"], (folder / "report.html").read_text()):
         assert "left out: its head was fitted on the pictures of 3 of these clips" in text
     with pytest.raises(VimemError, match=r"no feature is left.*its head was fitted"):
-        train(*data_set(tmp_path, others + clips), only=features[:1])
-    assert "frame_memorability" in train(*data_set(tmp_path, others), only=features)[0]["contributions"]
+        train(*data_set(tmp_path, others + clips), only=names[:1])
+    assert "frame_memorability" in train(*data_set(tmp_path, others), only=names)[0]["contributions"]
 
 
 def test_shared_files_show_notes_and_no_folders(train, demo, tmp_path, caplog, monkeypatch):
-    def with_a_note(*arguments):
-        for position, outcome in extraction.extract(*arguments):
+    def with_a_note(*arguments, **options):
+        for position, outcome in cached.extract(*arguments, **options):
             yield position, replace(outcome, note="cut short") if position == 3 else outcome
 
-    monkeypatch.setattr("vimem.train.loading.extract", with_a_note)
+    monkeypatch.setattr(features, "extract", with_a_note)
     caplog.set_level(logging.INFO, "vimem")
     (tmp_path / "broken.mp4").write_text("not a video")
     files = [str(tmp_path / name) for name in (*saved(textures(12), tmp_path), "broken.mp4")]

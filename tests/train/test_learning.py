@@ -13,8 +13,8 @@ from tests.data.motion import write_motion_clips
 from vimem.data.captions import read_captions
 from vimem.model.inputs import Inputs
 from vimem.model.kernel import prior_scores
-from vimem.train.datamodule import ClipDataModule
-from vimem.train.fit import fit
+from vimem.train.dataset import load_data, open_data
+from vimem.train.examples import fit_examples
 
 FORKS = {"saliency": "saliency", "captions": "captions", "visual": "color_histogram"}
 
@@ -23,7 +23,8 @@ def test_the_demo_learns_and_says_everywhere_that_it_is_generated(demo_run, capl
     metrics = json.loads((demo_run / "metrics.json").read_text())
     assert metrics["val_spearman"] > 0.9 > metrics["val_bare_spearman"] > 0.4
     assert metrics["generated"] and "GENERATED" in (demo_run / "train.log").read_text()
-    assert metrics["features"]["c3d"].startswith("left out") and metrics["contributions"]["captions"] > 0.1
+    assert metrics["features"]["c3d"].startswith("left out") and metrics["features"]["audio"].endswith("have no sound")
+    assert metrics["contributions"]["captions"] + metrics["contributions"]["text"] > 0.1
     assert metrics["duplicates"] == metrics["seen_by_head"] == []
     assert vimem.load_model(demo_run).about["generated"] and "GENERATED" in caplog.text
     assert "generated" in (demo_run / "report.html").read_text()
@@ -32,12 +33,17 @@ def test_the_demo_learns_and_says_everywhere_that_it_is_generated(demo_run, capl
 
 @pytest.mark.parametrize("model", ["paper", "default"])
 @pytest.mark.parametrize("fork", FORKS)
-def test_each_fork_alone_learns_its_planted_signal(train, demo, tmp_path, fork, model):
-    planted = pd.read_csv(demo / "planted.csv")
-    captions = read_captions(demo / "dev-set/dev-set_video-captions.txt")
-    table = {"file": [demo / "dev-set/sources" / name for name in planted["file"]], "score": planted[fork]}
+def test_each_fork_alone_learns_its_planted_signal(train, short_demo, tmp_path, fork, model):
+    planted = pd.read_csv(short_demo / "planted.csv")
+    captions = read_captions(short_demo / "dev-set/dev-set_video-captions.txt")
+    table = {"file": [short_demo / "dev-set/sources" / name for name in planted["file"]], "score": planted[fork]}
     pd.DataFrame(table | {"caption": [captions[name][0] for name in planted["file"]]}).to_csv(tmp_path / "scores.csv")
-    settings = ["data=csv", f"data.root={tmp_path}", f"model={model}", f"features.captions.vectors={demo}/vectors.txt"]
+    settings = [
+        "data=csv",
+        f"data.root={tmp_path}",
+        f"model={model}",
+        f"features.captions.vectors={short_demo}/vectors.txt",
+    ]
     assert train(*settings, only=[FORKS[fork]])[0]["val_spearman"] > 0.8
 
 
@@ -49,11 +55,11 @@ def test_motion_is_learnt_by_the_motion_features_alone(train, tmp_path):
 
 
 @pytest.mark.parametrize("components", [1, 3, 10])
-def test_pca_keeps_the_prior_on_frame_memorability(compose, tmp_path, components):
+def test_pca_keeps_the_prior_on_frame_memorability(compose, components):
     scores = torch.rand(40, 1, generator=torch.Generator().manual_seed(components))
     frames = scores + 0.1 * torch.randn(40, 10, generator=torch.Generator().manual_seed(0))
-    data = ClipDataModule(compose("model.hidden=null", only=["color_histogram"]), torch.device("cpu"))
-    data.inputs, data.clip_of_row = Inputs({"frame_memorability": frames}, {}), np.arange(40)
-    data.plan = replace(data.plan, components={"frame_memorability": components})
-    prior = prior_scores(fit(data, np.arange(40), tmp_path, "pca").points)
+    data = load_data(open_data(compose("model.hidden=null", only=["color_histogram"]), []))
+    loaded = replace(data.loaded, inputs=Inputs({"frame_memorability": frames}, {}), clip_of_row=np.arange(40))
+    data = replace(data, loaded=loaded, plan=replace(data.plan, components={"frame_memorability": components}))
+    prior = prior_scores(fit_examples(data, np.arange(40)).scaled)
     np.testing.assert_allclose(prior, (frames.mean(1) - frames.mean()) / frames.mean(1).std(), atol=0.15)

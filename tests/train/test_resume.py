@@ -9,7 +9,8 @@ import pytest
 
 from tests.train.test_folder import contents
 from vimem.model.file import read_model_file
-from vimem.model.lightning import ViMemModule
+from vimem.train import dataset, results, run
+from vimem.train.module import ViMemModule
 
 LONGER = ("model=paper", "trainer.max_epochs=4", "model.optimiser.lr=0.01")
 
@@ -18,15 +19,15 @@ LONGER = ("model=paper", "trainer.max_epochs=4", "model.optimiser.lr=0.01")
 def interrupt(main, monkeypatch):
     """Run a command, with Ctrl-C pressed as a function is called."""
 
-    def run(*arguments, at="vimem.train.results.predict_held_out"):
+    def interrupted(*arguments, at=(results, "predict_held_out")):
         def stop(*_):
             raise KeyboardInterrupt
 
         with monkeypatch.context() as patch:
-            patch.setattr(at, stop)
+            patch.setattr(*at, stop)
             main(*arguments, status=130)
 
-    return run
+    return interrupted
 
 
 @pytest.mark.parametrize("stop", ["in extraction", "in an epoch", "after the last epoch"])
@@ -41,8 +42,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(main, small, interrupt, monkeypat
         begin(module)
 
     monkeypatch.setattr(ViMemModule, "on_train_epoch_start", counted)
-    at = "datamodule.ClipDataModule.load" if stop == "in extraction" else "results.predict_held_out"
-    interrupt(*small, *LONGER, "hydra.run.dir=run", at=f"vimem.train.{at}")
+    at = (run, "load_data") if stop == "in extraction" else (results, "predict_held_out")
+    interrupt(*small, *LONGER, "hydra.run.dir=run", at=at)
     assert not Path("run/model.safetensors").exists()
 
     Path("elsewhere").mkdir()
@@ -69,7 +70,7 @@ def test_changed_data_is_refused_and_the_run_is_left_as_it_was(main, small, inte
         assert f"the {part} have changed" in main("resume=run", status=2)
         Path("set", name).write_bytes(original)
     with monkeypatch.context() as patch:
-        patch.setattr("vimem.train.datamodule.choose_splits", lambda *_: [(np.arange(5, 24), np.arange(5))])
+        patch.setattr(dataset, "split_clips", lambda *_: [(np.arange(5, 24), np.arange(5))])
         assert "the splits have changed" in main("resume=run", status=2)
     assert contents("run") == before
     main("resume=run")

@@ -34,10 +34,10 @@ def labelled(folder, demo, change=lambda table: table, count=60):
 
 
 @pytest.mark.parametrize("column", ["score", "bare_score"])
-def test_prediction_reproduces_the_runs_own(demo_run, demo, column):
+def test_prediction_reproduces_the_runs_own(demo_run, short_demo, column):
     own = predictions(demo_run)
-    captions = demo / "dev-set/dev-set_video-captions.txt" if column == "score" else None
-    scored = vimem.predict([demo / "dev-set/sources" / file for file in own.index], demo_run, captions=captions)
+    captions = short_demo / "dev-set/dev-set_video-captions.txt" if column == "score" else None
+    scored = vimem.predict([short_demo / "dev-set/sources" / file for file in own.index], demo_run, captions=captions)
     np.testing.assert_allclose(scored["score"], own[column], atol=1e-4)
     if captions:
         np.testing.assert_allclose(scored[["low", "high"]], own[["low", "high"]], atol=1e-4)

@@ -28,7 +28,7 @@ def test_the_papers_three_models_have_its_three_groups(compose):
 
 
 MISTAKES = {
-    "+model.loss=x": "no setting model.loss; model takes batch_size",
+    "+model.size=x": "no setting model.size; model takes batch_size",
     "+model.patiense=3": "did you mean model.patience?",
     "model.patiense=3": "did you mean model.patience?",
     "++data.split.file=f.csv": "no setting data.split",
@@ -48,7 +48,7 @@ MISTAKES = {
     "model.hidden=[8,a]": "model.hidden=[8,a]",
     "model.optimiser.lr=inf": "finite",
     "features.embedding.backbones=clip": "it must be a list",
-    "task=shortterm": "choose from long_term, short_term",
+    "task=shortterm": "choose from both, long_term, short_term",
     "task=[short_term,long_term]": "a run takes one task",
     "model=[default,paper]": "a run takes one model",
     "data.root=": "data.root is empty",

@@ -12,11 +12,12 @@ from vimem.attention.classes_page import write_classes_page
 from vimem.attention.files import check_page, find_images, read_scored_images, write_tables
 from vimem.attention.groups import find_groups
 from vimem.attention.shipped import shipped_maps
-from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes, random_classes, spearman
+from vimem.attention.statistics import CLASSES, difference, holm, memorability_classes, random_classes
 from vimem.attention.workers import for_each_image
 from vimem.errors import ClipError, VimemError
 from vimem.features.rare import rare_saliency, unit_range
 from vimem.features.visibility import NAMES, coverage, visibility
+from vimem.model.metrics import spearman
 
 THUMBNAIL_PX = 48
 MOST_COLOUR = 16  # the spread of red, green and blue that compression may leave in a grey map

@@ -24,7 +24,7 @@ def _duplicates(paths: Sequence[Path]) -> np.ndarray:
     import torch  # slow to import, and a mistake in the tables should not wait for it
 
     from vimem.cache import Cache
-    from vimem.features.duplicates import find_duplicates
+    from vimem.leaks.duplicates import find_duplicates
 
     return find_duplicates(paths, torch.device("cpu"), Cache())
 

@@ -11,9 +11,10 @@ from vimem.attention.groups import find_groups
 from vimem.attention.kernels import feature_kernels
 from vimem.attention.prediction_page import write_prediction_page
 from vimem.attention.regression import HalfSplit, fit_and_predict, half_split
-from vimem.attention.statistics import mean_over_splits, spearman
+from vimem.attention.statistics import mean_over_splits
 from vimem.attention.workers import in_parallel
 from vimem.errors import VimemError
+from vimem.model.metrics import spearman
 
 FEWEST_IMAGES = 20  # which leaves three in an inner fold
 MOST_IMAGES = 10_000  # the kernels' memory grows with the square

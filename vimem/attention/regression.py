@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.svm import SVR
 
 from vimem.attention.kernels import RBF
-from vimem.attention.statistics import spearman
 from vimem.data.splits import Split, folds, hold_out
+from vimem.model.metrics import spearman
 
 EPSILON = 0.1  # in standard deviations of the training scores
 COSTS = (0.1, 1.0, 10.0)

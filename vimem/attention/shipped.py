@@ -20,9 +20,9 @@ def shipped_scores(paths: list[Path]) -> np.ndarray:
 
 def shipped_maps(paths: list[Path]) -> Iterator[tuple[int, np.ndarray]]:
     """(position in `paths`, fixation density), as they become ready. Only the saliency head and its backbone run."""
+    from vimem.extraction.stream import stream
     from vimem.features.batch import Batch  # these import torch, which nothing else in the study needs
     from vimem.features.saliency import FRAMES
-    from vimem.features.stream import stream
 
     bundle = load_model().bundle
 

@@ -33,11 +33,6 @@ def describe_classes(scores: pd.Series, classes: pd.Series) -> str:
     return f"The images are in thirds by score, given here as mean and standard deviation: {', '.join(parts)}."
 
 
-def spearman(first: np.ndarray, second: np.ndarray) -> float:
-    """Spearman's correlation, or 0 where one side is constant and so ranks nothing."""
-    return float(stats.spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
-
-
 def mean_over_splits(values: pd.Series, groups: int) -> tuple[float, float, float]:
     """The mean over random half splits, and the ends of its 95% interval (Nadeau and Bengio, 2003).
 

@@ -1,5 +1,6 @@
 """Short digests of data and of code."""
 
+import ast
 import json
 import re
 import sys
@@ -17,6 +18,7 @@ _STRING = rf"""{_TRIPLE_QUOTED}|'''.*?'''|"(?:[^\\"\n]|\\.)*+"|'(?:[^\\'\n]|\\.)
 _COMMENT = re.compile(rf"({_STRING})|#[^\n]*", re.DOTALL)
 _DOCSTRING = re.compile(rf"(?:\A\s*|(:\n) +)r?{_TRIPLE_QUOTED}(?=\n)", re.DOTALL)
 _IMPORT = re.compile(r"(?:from|import) (vimem[\w.]*)(?: import (\([^)]*|.*))?")
+_DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef
 
 
 def key_of(*parts: Any) -> str:
@@ -33,6 +35,38 @@ def code_key(*modules: str) -> str:
             digests[module], imports = _read_module(module)
             waiting += imports
     return key_of(digests)
+
+
+def plugin_key(module: str) -> str | None:
+    """The same for a user's module and all that it imports from its own package or folder. None if it has no file."""
+    name = getattr(sys.modules.get(module), "__file__", None)
+    if not (name and (file := Path(name)).is_file() and file.suffix == ".py"):
+        return None
+    root = file.absolute().parents[module.count(".") + (file.stem == "__init__")]  # which is on the import path
+    installed = root.name in ("site-packages", "dist-packages")  # and so lies beside every other library
+    trees, waiting = {}, [file.absolute()]
+    while waiting:
+        if (path := waiting.pop()) in trees:
+            continue
+        trees[path] = tree = ast.parse(path.read_bytes())
+        for node in ast.walk(tree):
+            if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
+                del node.body[0]
+            for imported in _imported_paths(node, path, root):
+                own = not installed or imported.is_relative_to(root / module.partition(".")[0])
+                if own and not imported.is_relative_to(PACKAGE) and (found := _module_file(imported)):
+                    waiting.append(found)
+    return key_of(sorted(map(ast.unparse, trees.values())))
+
+
+def _imported_paths(node: ast.AST, file: Path, root: Path) -> list[Path]:
+    """Where the modules that an import names would lie, less their suffix."""
+    if isinstance(node, ast.Import):
+        return [root.joinpath(*alias.name.split(".")) for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        parent = (file.parents[node.level - 1] if node.level else root).joinpath(*(node.module or "").split("."))
+        return [parent, *(parent / alias.name for alias in node.names)]
+    return []
 
 
 def without_comments(source: str) -> str:
@@ -54,7 +88,8 @@ def _read_module(module: str) -> tuple[str, list[str]]:
 
 def _source_file(module: str) -> Path | None:
     package, *parts = module.split(".")
-    if package != "vimem":
-        return Path(file) if (file := getattr(sys.modules.get(module), "__file__", None)) else None
-    path = PACKAGE.joinpath(*parts)
+    return _module_file(PACKAGE.joinpath(*parts)) if package == "vimem" else None
+
+
+def _module_file(path: Path) -> Path | None:
     return next(filter(Path.is_file, (path.with_name(f"{path.name}.py"), path / "__init__.py")), None)

@@ -1,7 +1,9 @@
 """The cache's files. An entry lies at KIND-MODULE-CODE/SETTINGS/KEY, where CODE is the digest of MODULE's code."""
 
 import hashlib
+import json
 import logging
+import math
 import os
 import shutil
 import stat
@@ -26,7 +28,7 @@ Entry = dict[str, Any]  # arrays and strings
 
 CHECK_BYTES = 8
 TEXT = ":text"  # ends the stored name of a string
-EXTRACTION = "vimem.features.extraction"  # every entry depends on how clips are read, as well as on its own module
+EXTRACTION = "vimem.extraction.cached"  # every entry depends on how clips are read, as well as on its own module
 CODE_INDEPENDENT = ("demo", "digests")  # folders that no release makes stale
 GRACE_S = 7 * 24 * 3600  # another installation may share the cache, so a stale folder stays while it is in use
 
@@ -61,6 +63,17 @@ class Cache:
             name.removesuffix(TEXT): array.tobytes().decode() if name.endswith(TEXT) else array
             for name, array in safetensors.numpy.load(body).items()
         }
+
+    def get_row(self, namespace: str, key: str, name: str, row: int) -> np.ndarray:
+        """One row of a 16-bit array, without reading the rest of an entry that `get` has found intact."""
+        try:
+            with (self.entries / namespace / key).open("rb") as file:
+                file.seek(CHECK_BYTES)
+                array = json.loads(file.read(int.from_bytes(file.read(8), "little")))[name]  # safetensors' header
+                count = math.prod(shape := array["shape"][1:])
+                return np.fromfile(file, "<f2", count, offset=array["data_offsets"][0] + 2 * count * row).reshape(shape)
+        except (OSError, ValueError) as error:
+            raise VimemError(f"the cache in {self.root} was cleared while it was in use; run this again") from error
 
     def put(self, namespace: str, key: str, entry: Entry) -> None:
         """Store an entry. A full or read-only cache costs time on the next run, and nothing else."""

@@ -3,14 +3,15 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from vimem.data.header import find_header
 from vimem.data.matching import clip_name, match_names, some
 from vimem.data.sheets import MISSING, place
-from vimem.data.tables import FILE, Column, read_table
+from vimem.data.tables import FILE, Column, has_columns, read_table
 from vimem.errors import VimemError
 
 log = logging.getLogger(__name__)
@@ -27,16 +28,33 @@ def words(caption: str) -> list[str]:
 
 def read_captions(path: Path, clips: Collection[str] = ()) -> dict[str, tuple[str, ...]]:
     """The captions of each clip that has any. A clip may have several rows, or several columns."""
-    table = read_table(path, [FILE, CAPTIONS], clips=clips, header_optional=True)
-    captions: dict[str, list[str]] = {}
-    for line, name, texts in zip(table.index, table["file"], real_captions(path, table["captions"]), strict=True):
-        if texts:
-            if not name:
-                raise VimemError(f"{place(path, line)}: the caption names no clip")
-            captions.setdefault(clip_name(name), []).extend(texts)
-    if not captions:
+    table = _read(path, [FILE, CAPTIONS], clips)
+    table = table[table["captions"].astype(bool)]
+    if (nameless := table["file"] == "").any():
+        raise VimemError(f"{place(path, nameless.idxmax())}: the caption names no clip")
+    return _by_clip(table["file"], table["captions"])
+
+
+def read_sentences(path: Path) -> dict[str, tuple[str, ...]]:
+    """The same for a table that stands for its clips. A row may lack a caption, and one with no name is "line 7"."""
+    alone = has_columns(path, [CAPTIONS]) and not find_header(path, [CAPTIONS]).spare
+    table = _read(path, [CAPTIONS]).assign(file="") if alone else _read(path, [FILE, CAPTIONS])
+    return _by_clip([name or f"line {line}" for line, name in table["file"].items()], table["captions"])
+
+
+def _read(path: Path, columns: list[Column], clips: Collection[str] = ()) -> pd.DataFrame:
+    table = read_table(path, columns, clips=clips, header_optional=True)
+    table["captions"] = pd.Series(real_captions(path, table["captions"]), table.index, object)
+    if not any(table["captions"]):
         raise VimemError(f"{path} holds no captions")
-    return {name: tuple(dict.fromkeys(texts)) for name, texts in captions.items()}
+    return table
+
+
+def _by_clip(names: Iterable[str], texts: Iterable[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    captions: dict[str, list[str]] = {}
+    for name, some_texts in zip(names, texts, strict=True):
+        captions.setdefault(clip_name(name), []).extend(some_texts)
+    return {name: tuple(dict.fromkeys(all_texts)) for name, all_texts in captions.items()}
 
 
 def real_captions(path: Path, cells: pd.Series) -> list[tuple[str, ...]]:

@@ -25,6 +25,7 @@ class Column:
     kind: Literal["text", "number", "texts"] = "text"
     required: bool = True
     aliases: tuple[str, ...] = ()
+    advised: bool = True  # where it is missing, a heading that resembles it gets a warning
 
 
 FILE = Column("file")  # the clips' names, which are found by their values under any heading

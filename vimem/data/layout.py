@@ -1,12 +1,13 @@
 """Find the parts of a data set in the folders that it came in."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from vimem.data.captions import CAPTIONS
 from vimem.data.folders import printable, walk
-from vimem.data.labels import SCORE_HEADINGS
+from vimem.data.labels import SCORE_HEADINGS, SPLIT_WORDS
 from vimem.data.matching import name_key
 from vimem.data.official import MAX_DEPTH, feature_of
 from vimem.data.sheets import TABLE_SUFFIXES
@@ -19,6 +20,9 @@ _TEST_WORD = re.compile(r"(?<![a-z])(test(ing)?(set|data)?|template)(?![a-z])", 
 _TEST_SET = re.compile(r"test(ing)?[-_ ]?set", re.IGNORECASE)
 _LABELS_FOLDER = re.compile(r"ground[-_ ]?truth|labels", re.IGNORECASE)
 ANY_SCORE = Column("short_term", aliases=(*SCORE_HEADINGS["short_term"], *SCORE_HEADINGS["long_term"]))
+OWN_SCORE = Column(
+    "score", aliases=(*ANY_SCORE.aliases, "short_term", "long_term", "memorability", "memorability_score")
+)
 
 
 def is_generated(path: Path) -> bool:
@@ -46,6 +50,25 @@ def find_scores(root: Path) -> Path | None:
         path for path in root.iterdir() if path.stem.lower() == "scores" and path.suffix.lower() in TABLE_SUFFIXES
     ]
     return _only(sorted(tables), "labels", "name the file instead of its folder")
+
+
+def find_split_labels(root: Path, own: bool) -> dict[str, Path]:
+    """By split, a table that is named for training and those beside it for validation or test. Empty without such.
+
+    A user's `own` tables lie in `root` itself. A public data set's lie anywhere below, and its test set has no labels.
+    """
+    tables = (
+        [path for path in _tables(root, True, 0) if has_columns(path, [FILE, OWN_SCORE])] if own else _filled_in(root)
+    )
+    by_split: dict[str, list[Path]] = defaultdict(list)
+    for path in tables:
+        words = re.findall("[a-z]+?(?=set|data|[^a-z]|$)", path.stem.lower())
+        named = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+        by_split[named.pop() if len(named) == 1 else ""].append(path)
+    if "train" not in by_split or (by_split.pop("", []) and not own):
+        return {}
+    advice = "name each with data.root or data.labels, data.val and data.test"
+    return {split: one for split, paths in by_split.items() if (one := _only(paths, f"the {split} labels", advice))}
 
 
 def find_dev_labels(root: Path) -> Path:
@@ -94,10 +117,14 @@ def find_captions_near(labels: Path, root: Path | None, clips: Collection[str]) 
     """The captions of the `clips` that go with a public data set's labels, below `root` or else close to the labels."""
     if not has_columns(labels, [FILE, ANY_SCORE]):
         return None
-    folder = labels.resolve().parent
-    folder = folder.parent if _LABELS_FOLDER.fullmatch(folder.name) else folder
-    tables = _tables(root, with_test=False) if root else _tables(folder, with_test=True, depth=1)
+    tables = _tables(root, with_test=False) if root else _tables(folder_of_labels(labels), with_test=True, depth=1)
     return _only(_naming(_caption_tables(tables, labels), clips), "captions", "name one with --captions FILE")
+
+
+def folder_of_labels(labels: Path) -> Path:
+    """The folder of the public data set that these labels lie in."""
+    folder = labels.resolve().parent
+    return folder.parent if _LABELS_FOLDER.fullmatch(folder.name) else folder
 
 
 def _caption_tables(tables: Iterable[Path], labels: Path | None) -> list[Path]:

@@ -40,6 +40,17 @@ def connect(count: int, links: list[tuple[int, int]]) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
+def split_clips(fixed: np.ndarray, groups: np.ndarray, count: int | None, fraction: float, seed: int) -> list[Split]:
+    """Splits of all but the test clips, given the labels' own "train", "val" or "test" for each clip.
+
+    Their validation clips are the held-out ones, unless `count` asks for folds.
+    """
+    if (fixed == "val").any() and (count or 1) == 1:
+        return [(np.flatnonzero(fixed == "train"), np.flatnonzero(fixed == "val"))]
+    clips = np.flatnonzero(fixed != "test")
+    return [(clips[kept], clips[held]) for kept, held in choose_splits(groups[clips], count, fraction, seed)]
+
+
 def choose_splits(groups: np.ndarray, count: int | None, fraction: float, seed: int) -> list[Split]:
     """`count` folds, where 1 is a single split that holds out `fraction` of the clips.
 

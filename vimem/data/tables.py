@@ -42,7 +42,8 @@ def read_table(
             names = choose_clip_column(path, sheet.header, _candidates(sheet, rows), clips).cells if rows else []
             table[column.name] = pd.Series(names, table.index, dtype=str)
         elif column not in sheet.positions:
-            _warn_of_near_headings(path, sheet, column)
+            if column.advised:
+                _warn_of_near_headings(path, sheet, column)
         elif column.kind == "texts":
             joined = (LIST_SEPARATOR.join(row.cells[at] for at in sheet.positions[column]) for row in rows)
             texts = [tuple(filter(None, cell.split(LIST_SEPARATOR))) for cell in joined]

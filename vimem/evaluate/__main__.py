@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     table = verbs.add_parser("table", help="one row for each setting in a sweep, with mean and spread over seeds")
     table.add_argument(
         "--metric",
-        choices=("spearman", "pearson", "mse", "bare", "ridge"),
+        choices=("spearman", "pearson", "mse", "bare", "ridge", "test_spearman", "test_pearson", "test_mse"),
         default="spearman",
         help="the one figure that a .tex table has room for (%(default)s)",
     )

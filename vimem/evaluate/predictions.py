@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 MIN_CLIPS = 3
 _SCORE = Column("score", "number", aliases=("prediction", "predicted", "predicted_score"))
+_LONG_TERM = Column("long_term_score", "number")
 _COLUMNS = (FILE, _SCORE, Column("fold", required=False), GROUP)
 _RUN_FILE_COLUMNS = (FILE, _SCORE, Column("confidence", required=False))
 
@@ -34,7 +35,7 @@ def evaluate(files: Sequence[Path], labels: Path, task: Task | None = None, capt
     if root:
         labels = layout.find_scores(root) or layout.find_dev_labels(root)
     labelled = possible_names(labels, label_columns(task))
-    tables = [_read_predictions(path, labelled) for path in files]
+    tables = [_read_predictions(path, labelled, task) for path in files]
     rows = read_labels(labels, task, list(tables[0]["file"]))
     if captions := captions or layout.find_captions_near(labels, root, rows["file"]):
         rows["captions"] = captions_for(list(rows["file"]), captions)
@@ -98,16 +99,20 @@ def _caveats(groups: np.ndarray, folds: np.ndarray, figures: pd.DataFrame, same_
 def _task_of(files: Sequence[Path]) -> Task:
     """A run file's name tells its task, and so does the metrics.json beside a run's own predictions."""
     tasks = {task for path in files for task, word in TASK_WORDS.items() if f"_{word}_" in path.name}
-    runs = [path.with_name("metrics.json") for path in files if path.name == "predictions.csv"]
-    tasks |= {read_run(path).task for path in runs if path.is_file()} & TASK_WORDS.keys()
+    runs = [
+        path.with_name("metrics.json") for path in files if path.name in ("predictions.csv", "test_predictions.csv")
+    ]
+    tasks |= {read_run(path)[0].task for path in runs if path.is_file()} & TASK_WORDS.keys()
     if len(tasks) > 1:
         raise VimemError(f"{' and '.join(map(str, files))} are for different tasks; choose the labels with --task")
     return cast(Task, tasks.pop() if tasks else "short_term")
 
 
-def _read_predictions(path: Path, clips: list[str]) -> pd.DataFrame:
-    columns = _COLUMNS if has_columns(path, [_SCORE]) else _RUN_FILE_COLUMNS
-    table = read_table(path, columns, clips=clips, header_optional=True)
+def _read_predictions(path: Path, clips: list[str], task: Task) -> pd.DataFrame:
+    columns: Sequence[Column] = _COLUMNS if has_columns(path, [_SCORE]) else _RUN_FILE_COLUMNS
+    if task == "long_term" and has_columns(path, [_LONG_TERM]):  # from a model of both tasks
+        columns = (FILE, _LONG_TERM, *_COLUMNS[2:])
+    table = read_table(path, columns, clips=clips, header_optional=True).rename(columns={_LONG_TERM.name: "score"})
     check_names(path, table["file"])
     return table.assign(fold=table.get("fold", ""), group=real_groups(path, table["group"]) if "group" in table else "")
 

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,9 @@ FIGURES = {
     "mse": "val_mse",
     "bare": "val_bare_spearman",
     "ridge": "ridge_spearman",
+    "test_spearman": "test_spearman",
+    "test_pearson": "test_pearson",
+    "test_mse": "test_mse",
 }
 _NO_SETTING = ("seed", "task", "resume")
 _HELD_OUT = (FILE, Column("label", "number", required=False), Column("fold", required=False))
@@ -49,8 +53,8 @@ class Run:
     config: list[Any]  # its data, features and model in full, since the overrides have only the last name of a path
 
 
-def read_run(path: Path) -> Run:
-    """Read a run's metrics.json, and its config and predictions where they lie beside it."""
+def read_run(path: Path) -> list[Run]:
+    """Read a run's metrics.json, and its config and predictions where they lie beside it. Each task gets a Run."""
     predictions, config_file = path.with_name("predictions.csv"), path.parent / ".hydra/config.yaml"
     try:
         metrics = json.loads(path.read_bytes())
@@ -59,7 +63,7 @@ def read_run(path: Path) -> Run:
         held_out = held_out.reindex(columns=[column.name for column in _HELD_OUT]).dropna()
         setting = [word for word in metrics["overrides"] if word.lstrip("+").split("=")[0] not in _NO_SETTING]
         folds = len(metrics.get("folds", ())) or held_out["fold"].nunique()
-        return Run(
+        run = Run(
             path,
             tuple(sorted(map(printable, setting))),
             _missing_features(metrics.get("features"), paper.model_name(setting)),
@@ -68,11 +72,18 @@ def read_run(path: Path) -> Run:
             str(metrics["task"]),
             int(metrics["seed"]),
             bool(metrics["generated"]),
-            {name: float(metrics[key]) for name, key in FIGURES.items() if metrics.get(key) is not None},
+            _figures(metrics),
             _contributions(metrics),
             dict(zip(held_out["file"], held_out["label"], strict=True)),
             [config.get(section) for section in ("data", "features", "model")],
         )
+        if run.task != "both":
+            return [run]
+        run, second = replace(run, setting=(*run.setting, "task=both"), task="short_term"), metrics["long_term"]
+        return [
+            run,
+            replace(run, task="long_term", figures=_figures(second), contributions=_contributions(second), labels={}),
+        ]
     except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise VimemError(f"{path} is not the metrics file of a vimem run: {cause}") from error
@@ -94,7 +105,7 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
 
     newest: dict[tuple, Run] = {}
     oldest_first = sorted(paths.values(), key=lambda path: (path.stat().st_mtime, path))
-    for run in _with_configs_told_apart(_with_labels_told_apart(map(read_run, oldest_first))):
+    for run in _with_configs_told_apart(_with_labels_told_apart(chain(*map(read_run, oldest_first)))):
         key = (run.setting, run.without, run.data, run.split, run.task, run.seed)
         if key in newest:  # counting both would shrink the spread
             log.warning(
@@ -102,6 +113,10 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
             )
         newest[key] = run
     return list(newest.values()), notes
+
+
+def _figures(metrics: dict[str, Any]) -> dict[str, float]:
+    return {name: float(metrics[key]) for name, key in FIGURES.items() if metrics.get(key) is not None}
 
 
 def _missing_features(sources: dict[str, str] | None, model: str) -> tuple[str, ...]:
@@ -116,19 +131,25 @@ def _data(metrics: dict[str, Any], config: dict[str, Any], folds: int) -> str:
         return "generated"
     if "train_clips" not in metrics:
         return ""
-    saw_all = folds > 1 or config.get("refit")  # train_clips is that of the saved model
+    saw_all = (
+        folds > 1 or config.get("refit") or metrics.get("given_splits") == ["test"]
+    )  # train_clips is that of the saved model
     return f"{metrics['train_clips'] + (0 if saw_all else metrics['val_clips']):,} clips"
 
 
 def _split(metrics: dict[str, Any], config: dict[str, Any], folds: int) -> str:
     data, parts = config.get("data", {}), []
+    given = metrics.get("given_splits", [])
+    test = f", {metrics['test_clips']:,} test clips" if "test" in given else ""
+    if "val" in given and folds == 1:
+        return f"the given validation clips{test}"
     if folds > 1:
         parts.append(f"{folds} folds" if "folds" in metrics else f"{folds} folds pooled")
     elif "val_fraction" in data:
         parts.append(f"{100 * data['val_fraction']:g}% held out")
     if "grouped" in data:
         parts.append("by group" if data["grouped"] else "at random")
-    return " ".join(parts)
+    return " ".join(parts) + test
 
 
 def _contributions(metrics: dict[str, Any]) -> dict[str, dict[str, float]]:

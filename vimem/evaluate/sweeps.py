@@ -17,6 +17,9 @@ MEANINGS = {
     "mse": "Mean squared error on held-out clips",
     "bare": "Spearman's correlation on held-out clips, with the video alone",
     "ridge": "Spearman's correlation of the ridge baseline on held-out clips",
+    "test_spearman": "Spearman's correlation on the test clips",
+    "test_pearson": "Pearson's correlation on the test clips",
+    "test_mse": "Mean squared error on the test clips",
     "contribution": "A contribution is the fall in held-out Spearman when a feature is shuffled among the clips",
 }
 

@@ -7,7 +7,9 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from vimem.errors import ClipError, VimemError
-from vimem.train.command import Command, Trial, run_command
+from vimem.plugins import import_plugins
+from vimem.train.command import Command, run_command
+from vimem.train.config import Trial
 from vimem.train.schema import Extraction
 
 log = logging.getLogger("vimem.extract")
@@ -15,14 +17,15 @@ log = logging.getLogger("vimem.extract")
 
 def _run(config: DictConfig) -> float:
     from vimem.cache import Cache
-    from vimem.features.device import choose_device
-    from vimem.features.extraction import extract
-    from vimem.train.sources import check_features_used, open_data_set
+    from vimem.device import choose_device
+    from vimem.extraction.cached import extract
+    from vimem.train.sources import check_overrides_used, open_data_set
 
+    import_plugins(config.get("plugins", []))  # a sweep's launcher may have started this process afresh
     cache, device = Cache(), choose_device(config.trainer.accelerator)
     table, plan = open_data_set(config, cache)
-    check_features_used(plan, list(HydraConfig.get().overrides.task))
-    if not plan.computed:
+    check_overrides_used(table, plan, list(HydraConfig.get().overrides.task))
+    if not plan.reads_video:
         raise VimemError(f"{table.source}: none of these features is computed from video, so there is nothing to do")
     rows = table.rows.iloc[config.shard :: config.shards]
     failures = 0
@@ -40,12 +43,12 @@ def _run(config: DictConfig) -> float:
 
 def _prepare_sweep(folder: Path, trials: list[Trial], resume: bool) -> None:
     from vimem.cache import Cache
-    from vimem.features.device import choose_device
-    from vimem.train.sources import check_features_used, open_data_set
+    from vimem.device import choose_device
+    from vimem.train.sources import check_overrides_used, open_data_set
 
     for config, overrides in trials:
         choose_device(config.trainer.accelerator)
-        check_features_used(open_data_set(config, Cache())[1], overrides)
+        check_overrides_used(*open_data_set(config, Cache()), overrides)
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""Frames to arrays, one file per feature, and the cache that keeps them."""
+"""Frames, sound and captions to arrays: one file per feature."""

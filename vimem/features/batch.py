@@ -1,16 +1,19 @@
 """A few windows on their way through the features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vimem.features.vit import Encoding, load_vit
+from vimem.backbones.base import Encoding
+from vimem.backbones.registry import load_backbone
+from vimem.errors import VimemError
 from vimem.video.frames import Sampling, Window
 
 FrameName = tuple[int, float, float]  # a frame's source, its window's start and its own time
+PerFrame = Callable[[Tensor], Tensor]  # from (N, ...) to (N, ...)
 
 
 @dataclass(eq=False)
@@ -21,32 +24,42 @@ class Batch:
     device: torch.device
     sources: list[int]  # which clip each window is from
     trace: bool = False  # keep what is needed for gradients with respect to the backbones' tokens
+    last_blocks: dict[str, int] = field(default_factory=dict)  # by backbone, where a feature reads its tokens
     encoded: dict[tuple[str, str], tuple[dict[FrameName, int], list[Encoding]]] = field(default_factory=dict)
 
     def pixels(self, sampling: Sampling) -> Tensor:
         """(B, T, H, W, C) uint8."""
         return self._on_device([window.frames[sampling].pixels for window in self.windows])
 
-    def per_frame(self, sampling: Sampling, compute: Callable[[Tensor], Tensor]) -> Tensor:
+    def sounds(self) -> list[Tensor | None]:
+        """Each window's (samples,) mono sound at 16 kHz, or None if it is silent or has none."""
+        return [None if w.sound is None else torch.tensor(w.sound, device=self.device) for w in self.windows]
+
+    def per_frame(self, sampling: Sampling, compute: PerFrame) -> Tensor:
         """(B, T, ...) from a function of (N, H, W, C) uint8 frames. A repeated frame, as in a still, goes in once."""
         frames, rows = self._new_frames(sampling, {})
         return compute(self._on_device(frames))[rows]
 
-    def encode(self, backbone: str, sampling: Sampling, part: str) -> Tensor:
-        """(B, T, ...) the named part of each frame's Encoding."""
+    def encode(self, backbone: str, sampling: Sampling, part: str, then: PerFrame | None = None) -> Tensor:
+        """(B, T, ...) the named part of each frame's Encoding, or what `then` makes of it, once for each frame."""
         seen, encodings = self.encoded.setdefault((backbone, sampling.fit), ({}, []))
         frames, rows = self._new_frames(sampling, seen)
         if frames:
             traced = self.trace and sampling.fit == "stretch"  # the view that covers the whole picture
-            encodings.append(load_vit(backbone, self.device)(self._on_device(frames), traced))
-        return torch.cat([getattr(encoding, part) for encoding in encodings])[rows]
+            network = load_backbone(backbone, self.device)
+            encodings.append(network(self._on_device(frames), self.last_blocks.get(backbone), traced))
+        parts = torch.cat([getattr(encoding, part) for encoding in encodings])
+        if then is None:
+            return parts[rows]
+        used, rows = rows.unique(return_inverse=True)
+        return then(parts[used])[rows]
 
     def attributions(self, backbone: str, sampling: Sampling, score: Tensor) -> Tensor:
         """(B, T, rows, columns): about how much `score` would fall if a patch were like its frame's average."""
         seen, encodings = self.encoded[backbone, sampling.fit]
-        traced = [encoding.traced for encoding in encodings if encoding.traced is not None]
+        traced = [encoding.tokens for encoding in encodings if encoding.tokens is not None]
         gradients = torch.autograd.grad(score, traced, retain_graph=True, materialize_grads=True)
-        rows, columns = encodings[0].maps.shape[1:3]
+        rows, columns = self.encode(backbone, sampling, "maps").shape[2:4]
         tokens, gradient = (torch.cat(parts).detach()[:, -rows * columns :] for parts in (traced, gradients))
         attributions = (gradient * (tokens - tokens.mean(1, keepdim=True))).sum(2).view(-1, rows, columns)
         return attributions[self._new_frames(sampling, seen)[1]]
@@ -68,3 +81,12 @@ class Batch:
         stacked = torch.empty(len(arrays), *arrays[0].shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
         np.stack(arrays, out=stacked.numpy())
         return stacked.to(self.device, non_blocking=True)
+
+
+def join_rows(arrays: Sequence[np.ndarray], name: str) -> np.ndarray:
+    """Concatenate a feature's (W, ...) arrays. One with no columns, from windows that lack it, counts as zeros."""
+    filled = [array for array in arrays if array.size] or arrays
+    if len(shapes := {array.shape[1:] for array in filled}) > 1:
+        raise VimemError(f"{name} has the shape {shapes.pop()} for one clip and {shapes.pop()} for another")
+    like = filled[0]
+    return np.concatenate([one if one.size else np.zeros((len(one), *like.shape[1:]), like.dtype) for one in arrays])

@@ -5,17 +5,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from vimem.backbones.registry import picture_of, pinned_names
+from vimem.backbones.vit_configs import VITS
 from vimem.errors import VimemError
 from vimem.features.base import Feature
-from vimem.features.batch import Batch
-from vimem.features.vit_families import FAMILIES
+from vimem.features.batch import Batch, PerFrame
 from vimem.video.frames import EVEN, Sampling
 
-# The frames take turns to be seen whole and cut square from the centre. Two views predict people better than one,
-# and taking turns makes the second free.
-WHOLE_VIEW = Sampling(EVEN[0::2], (224, 224))
-CENTRE_VIEW = Sampling(EVEN[1::2], (224, 224), fit="crop")
-SECOND_WHOLE_VIEW = Sampling(EVEN[1::2], (224, 224))
+PARTS = ("output", "pooled", "activations")  # of an Encoding
 
 
 @dataclass(eq=False)
@@ -25,23 +22,32 @@ class Embedding(Feature):
     backbones: tuple[str, ...] = ("clip",)
 
     def __post_init__(self) -> None:
-        self.backbones = tuple(self.backbones)
-        if not self.backbones or not set(self.backbones) <= FAMILIES.keys():
-            raise VimemError(f"features.embedding.backbones takes a list from {', '.join(FAMILIES)}")
+        self.backbones = pinned_names(self.backbones, VITS, f"features.{self.name}.backbones")
+        if not self.backbones:
+            raise VimemError(f"features.{self.name}.backbones is empty")
         self.samplings = views_of(*self.backbones)
 
     def __call__(self, batch: Batch) -> Tensor:
         parts = []
         for backbone in self.backbones:
-            last_neurons = both_views(batch, backbone, "neurons")[:, :, 2:4]  # the lead token's, in the last two layers
-            parts += [both_views(batch, backbone, "core"), last_neurons.flatten(2)]
+            output, pooled, activations = (encoded(batch, backbone, part) for part in PARTS)
+            parts += [output, pooled, activations[:, :, 2:4].flatten(2)]  # the CLS token's, in the last two layers
         return torch.cat(parts, 2).mean(1).half()
 
 
 def views_of(*backbones: str) -> tuple[Sampling, ...]:
-    return WHOLE_VIEW, *{CENTRE_VIEW if FAMILIES[name].likes_crops else SECOND_WHOLE_VIEW for name in backbones}
+    """The even frames and the odd ones, for each backbone.
+
+    They take turns to be seen whole and cut from the centre, if it can take both. Two views predict people better than
+    one, and taking turns makes the second free.
+    """
+    views: list[Sampling] = []
+    for picture in map(picture_of, backbones):
+        views.append(Sampling(EVEN[0::2], picture.size, fit="stretch" if picture.whole else "crop"))
+        views.append(Sampling(EVEN[1::2], picture.size, fit="crop" if picture.cropped else "stretch"))
+    return tuple(views)
 
 
-def both_views(batch: Batch, backbone: str, part: str) -> Tensor:
+def encoded(batch: Batch, backbone: str, part: str, then: PerFrame | None = None) -> Tensor:
     """(B, 10, ...) a part of the ten frames' encodings, in time order."""
-    return torch.stack([batch.encode(backbone, view, part) for view in views_of(backbone)], 2).flatten(1, 2)
+    return torch.stack([batch.encode(backbone, view, part, then) for view in views_of(backbone)], 2).flatten(1, 2)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.embedding import both_views, views_of
+from vimem.features.embedding import PARTS, encoded, views_of
 from vimem.features.head import Head
 
 MARGIN = 0.05  # the head works in logits of scores that are drawn in this far from 0 and 1
@@ -27,17 +27,15 @@ class FrameMemorability(Feature):
 
 
 def head_inputs(batch: Batch, backbones: tuple[str, ...]) -> Tensor:
-    """(B, 10, D) each backbone's core and neurons, side by side."""
-    return torch.cat(
-        [both_views(batch, name, part).flatten(2) for name in backbones for part in ("core", "neurons")], 2
-    )
+    """(B, 10, D) each backbone's output, pooled tokens and MLP activations, side by side."""
+    return torch.cat([encoded(batch, name, part).flatten(2) for name in backbones for part in PARTS], 2)
 
 
 def memorability(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
     """Kernel ridge regression: linear in all the inputs, and RBF on their leading principal components."""
     (scaled, points), centres = project(weights, inputs), kernel_centres(weights)
     distances = points.square().sum(-1, keepdim=True) - 2 * points @ centres.T + centres.square().sum(1)
-    dual_coef = weights["pulls"]
+    dual_coef = weights["pulls"]  # their key in model files
     logits = weights["offset"] + scaled @ weights["slopes"] + (-distances).exp() @ dual_coef
     return (logits.sigmoid() - MARGIN) / (1 - 2 * MARGIN)
 

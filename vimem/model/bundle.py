@@ -1,26 +1,33 @@
 """Everything that scores a clip, and how it maps to and from the model file."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from vimem.backbones.own_weights import weights_of_model
+from vimem.backbones.published import PUBLISHED
 from vimem.cache import Arrays
 from vimem.errors import VimemError
-from vimem.features.backbones import BACKBONES
-from vimem.features.base import Feature
+from vimem.features.base import PLUGINS, Feature
 from vimem.features.captions import Vocabulary
 from vimem.features.catalogue import FEATURES
+from vimem.features.finetune import FINETUNE, FineTuned
 from vimem.features.head import Head
-from vimem.features.own_weights import weights_of_model
 from vimem.features.saliency import Saliency
+from vimem.features.text import Text
+from vimem.model.architecture import UNPOOLED
 from vimem.model.file import ModelFile, write_model_file
 from vimem.model.inputs import Inputs, gather, with_captions
-from vimem.model.net import Architecture, ViMemNet
+from vimem.model.net import ViMemNet
 from vimem.paths import without_paths
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,67 +45,121 @@ class About:
 class Bundle:
     net: ViMemNet
     features: dict[str, Feature]  # computed from the video
-    official: list[str]  # read from the data set's own files
-    vocabulary: Vocabulary | None
     saliency: Saliency  # shows where people look, whether or not the model reads it
     about: About
+    from_files: dict[str, str] = field(default_factory=dict)  # "official" or "arrays", by feature
+    vocabulary: Vocabulary | None = None
+    text: Text | None = None
 
     def inputs(self, clips: Sequence[Arrays], captions: Sequence[tuple[str, ...]]) -> Inputs:
         """The network's rows for clips that each have (W, ...) arrays; a clip may lack its optional ones."""
-        architecture = self.net.architecture
-        official = {name: architecture.widths[name] for name in self.official}
-        inputs, clip_of_row = gather(clips, list(self.features), official, architecture.optional)
-        return with_captions(inputs, self.vocabulary, captions, clip_of_row).to(self.net.margins.device)
+        architecture, device = self.net.architecture, self.net.margins.device
+        given = {name: architecture.shape_of(name) for name in self.from_files}
+        optional = architecture.lacking(architecture.variants - 1)
+        inputs, clip_of_row = gather(clips, self.features, given, optional)
+        inputs = with_captions(inputs, self.vocabulary, captions, clip_of_row)
+        if self.text:
+            inputs = inputs.with_optional("text", self.text(captions, device)[0][clip_of_row])
+        for name in architecture.widths.keys() - UNPOOLED:
+            value, shape = inputs.values[name], architecture.shape_of(name)
+            if not value.numel():  # no clip has it, so its encoder was not loaded
+                inputs.values[name] = value.new_zeros(len(value), *shape)
+            elif value.shape[1:] != shape:
+                raise VimemError(
+                    f"the feature {name} has the shape {tuple(value.shape[1:])}, and had {shape} in training"
+                )
+        return inputs.to(device)
 
     def save(self, path: Path) -> None:
         arrays = {f"net.{name}": tensor.cpu().numpy() for name, tensor in self.net.state_dict().items()}
-        definitions: dict[str, dict[str, Any]] = {name: {"source": "official"} for name in self.official}
+        definitions: dict[str, dict[str, Any]] = {name: {"source": source} for name, source in self.from_files.items()}
         if self.vocabulary:
             definitions["captions"] = {"source": "captions"}
             arrays["words"] = np.frombuffer("\n".join(self.vocabulary.words).encode(), np.uint8)
+        if self.text:
+            definitions["text"] = {"source": "captions", "settings": asdict(self.text)}
         computed = self.features | {"saliency": self.saliency}
         for name, feature in computed.items():
             settings = feature.settings()
+            definitions[name] = {"source": "video", "settings": settings}
+            if feature.plugin_key != "":
+                kind = type(feature)
+                definitions[name]["plugin"] = {
+                    "module": kind.__module__,
+                    "class": kind.__name__,
+                    "code": kind.plugin_key,
+                }
+                continue
             if settings.get("weights"):  # found again by its digest
                 settings["weights"] = Path(settings["weights"]).name
-            definitions[name] = {"source": "video", "version": feature.version, "settings": settings}
             if head := settings.pop("head", None):
                 definitions[name]["head_backbones"] = head.backbones
                 arrays |= {f"{name}.{key}": array for key, array in head.arrays.items()}
-        backbones = {name: asdict(BACKBONES[name]) for feature in computed.values() for name in feature.backbones}
+        used = [name for feature in computed.values() for name in feature.backbones]
+        used += [name for one in definitions.values() for name in one.get("settings", {}).get("encoders", ())]
+        # A repository that the user named has its revision in its feature's settings.
+        backbones = {name: asdict(PUBLISHED[name]) for name in used if name in PUBLISHED}
         description = {"about": without_paths(asdict(self.about)), "architecture": asdict(self.net.architecture)}
         write_model_file(path, description | {"features": definitions, "backbones": backbones}, arrays)
 
     @classmethod
     def restore(cls, file: ModelFile) -> "Bundle":
-        path, description, arrays = file.path, file.description, file.arrays
-
-        def part(prefix: str) -> Arrays:
-            return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
-
+        description, definitions = file.description, file.description["features"]
         for name, backbone in description["backbones"].items():
-            if name not in BACKBONES or BACKBONES[name].revision != backbone["revision"]:
-                raise VimemError(f"{path} needs a revision of {name} that this release does not know: upgrade vimem")
-        computed: dict[str, Any] = {}
-        for name, definition in description["features"].items():
-            if definition["source"] == "video":
-                if name not in FEATURES or FEATURES[name].version != definition["version"]:
-                    raise VimemError(f"{path} needs a version of {name} that this release does not know: upgrade vimem")
-                settings = dict(definition["settings"])
-                if "head_backbones" in definition:
-                    settings["head"] = Head(tuple(definition["head_backbones"]), part(f"{name}."))
-                if settings.get("weights"):
-                    settings["weights"] = weights_of_model(path, settings["weights"], settings["digest"])
-                computed[name] = FEATURES[name](**settings)
-
+            if name not in PUBLISHED or PUBLISHED[name].revision != backbone["revision"]:
+                raise _too_new(file, f"a revision of {name}")
+        computed = {name: restore_feature(file, name) for name, one in definitions.items() if one["source"] == "video"}
         with torch.random.fork_rng(devices=[]):  # layers draw their first weights, which is not the caller's business
-            net = ViMemNet(Architecture(**description["architecture"]))
-        net.load_state_dict({name: torch.from_numpy(array) for name, array in part("net.").items()}, assign=True)
+            net = ViMemNet(file.architecture)
+        net.load_state_dict({key: torch.from_numpy(array) for key, array in _part(file, "net").items()}, assign=True)
         return cls(
             net.eval().requires_grad_(False),
             {name: computed[name] for name in file.features_from("video")},
-            file.features_from("official"),
-            Vocabulary(arrays["words"].tobytes().decode().split("\n")) if "words" in arrays else None,
             computed["saliency"],
             About(**description["about"]),
+            {name: definitions[name]["source"] for name in file.features_from("official", "arrays")},
+            Vocabulary(file.arrays["words"].tobytes().decode().split("\n")) if "words" in file.arrays else None,
+            _built(file, "text", Text, definitions["text"]["settings"]) if "text" in definitions else None,
         )
+
+
+def restore_feature(file: ModelFile, name: str) -> Any:
+    definition = file.description["features"][name]
+    settings = dict(definition["settings"])
+    if plugin := definition.get("plugin"):
+        return _plugin(file, name, plugin, settings)
+    if "head_backbones" in definition:
+        settings["head"] = Head(tuple(definition["head_backbones"]), _part(file, name))
+    if settings.get("weights"):
+        settings["weights"] = weights_of_model(file.path, settings["weights"], settings["digest"])
+    return _built(file, name, (FEATURES | {FINETUNE: FineTuned}).get(name), settings)
+
+
+def _plugin(file: ModelFile, name: str, plugin: dict[str, Any], settings: dict[str, Any]) -> Feature:
+    """The class must have been defined already. What the file says of it only goes into the advice."""
+    if name not in PLUGINS:
+        raise VimemError(
+            f"{file.path} was trained with the feature {name!r}, which is the class {plugin['class']!r} of the module "
+            f"{plugin['module']!r}. A model file imports nothing: name that code with --plugin FILE.py or "
+            "--plugin MODULE, or in Python import it first."
+        )
+    if plugin["code"] and plugin["code"] != PLUGINS[name].plugin_key:
+        log.warning("The code of %s has changed since %s was trained. It must give the same numbers.", name, file.path)
+    try:
+        return PLUGINS[name](**settings)
+    except TypeError as error:
+        raise VimemError(f"{file.path} was trained with settings of {name} that it no longer takes: {error}") from error
+
+
+def _built(file: ModelFile, what: str, kind: Any, settings: dict[str, Any]) -> Any:
+    if kind is None or not settings.keys() <= signature(kind.__init__).parameters.keys():
+        raise _too_new(file, f"a version of {what}")
+    return kind(**settings)
+
+
+def _too_new(file: ModelFile, what: str) -> VimemError:
+    return VimemError(f"{file.path} needs {what} that this release does not know: upgrade vimem")
+
+
+def _part(file: ModelFile, name: str) -> Arrays:
+    return {key.removeprefix(f"{name}."): array for key, array in file.arrays.items() if key.startswith(f"{name}.")}

@@ -32,7 +32,7 @@ def margins(scores: np.ndarray, errors: np.ndarray) -> Tensor:
 
 
 def ends(scores: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:
-    """The low and high ends of the interval, for (N,) scores and (N, 5) or (5,) margins."""
+    """The low and high ends of the interval, for (...) scores and (..., 5) or (5,) margins."""
     low, high, centre, deviation, growth = margins.unbind(-1)
     widths = _widths((scores - centre) / deviation, growth)
     return scores + low * widths, scores + high * widths

@@ -1,4 +1,7 @@
-"""The paper's network: a saliency fork, a caption fork and the visual features, joined by five dense layers."""
+"""The paper's network: a saliency fork, a caption fork and the visual features, joined by five dense layers.
+
+A feature that is a sequence in time, which the paper has none of, gets a fork of its own.
+"""
 
 from itertools import pairwise
 
@@ -7,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vimem.features.saliency import MAP_SIZE
+from vimem.model.architecture import Architecture
 from vimem.model.inputs import Inputs
 
 ROWS_AT_ONCE = 256
@@ -40,17 +44,39 @@ class CaptionFork(nn.Module):
     def forward(self, words: Tensor, vectors: Tensor) -> Tensor:
         """(B, captions, words) -> (B, 100): the state at each caption's last real word, averaged over the captions."""
         lengths = (words > 0).sum(-1)  # (B, captions)
-        states, _ = self.lstm(F.embedding(words.flatten(0, 1), vectors).float())
+        with torch.autocast(words.device.type, enabled=False):  # many CPUs have no 16-bit LSTM
+            states, _ = self.lstm(F.embedding(words.flatten(0, 1), vectors).float())
         last = states.take_along_dim((lengths - 1).clamp(min=0).view(-1, 1, 1), 1).view(*lengths.shape, -1)
         real = (lengths > 0)[..., None]
         return (last * real).sum(1) / real.sum(1).clamp(min=1)
 
 
-class ForkedNetwork(nn.Module):
-    def __init__(self, widths: dict[str, int], hidden: list[int], dropout: float) -> None:
-        """`widths` holds each input's width after scaling; for `captions`, that of a word vector."""
+class TemporalFork(nn.Module):
+    """Attention pooling, in which a step's weight follows both what it shows and when it comes."""
+
+    width = 64
+    position_gain = 30  # lets the few weights for time move as far in a short training as the many for content
+
+    def __init__(self, steps: int, dimensions: int) -> None:
         super().__init__()
-        self.widths = dict(widths)
+        self.value, self.query = nn.Linear(dimensions, self.width), nn.Linear(self.width, 1, bias=False)
+        self.position = nn.Parameter(torch.zeros(steps))
+        nn.init.zeros_(self.query.weight)  # so that it begins as the mean
+
+    def forward(self, sequences: Tensor) -> Tensor:  # (B, T, D) -> (B, 64)
+        return self.value((self.attention(sequences)[..., None] * sequences).sum(1))
+
+    def attention(self, sequences: Tensor) -> Tensor:
+        """(B, T) weights that sum to 1."""
+        return (self.query(self.value(sequences).tanh())[..., 0] + self.position_gain * self.position).softmax(1)
+
+
+class ForkedNetwork(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        widths, hidden, dropout = architecture.scaled_widths, architecture.hidden or [], architecture.dropout
+        self.temporal = nn.ModuleDict({name: TemporalFork(n, widths[name]) for name, n in architecture.steps.items()})
+        self.widths = widths | dict.fromkeys(self.temporal, TemporalFork.width)  # of each fork's output
         if "saliency" in widths:
             self.saliency, self.widths["saliency"] = SaliencyFork(), SaliencyFork.width
         if "captions" in widths:
@@ -59,10 +85,10 @@ class ForkedNetwork(nn.Module):
         for inputs, outputs in pairwise([sum(self.widths.values()), *hidden]):
             layers += [nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout)]
             nn.init.kaiming_normal_(layers[-3].weight, nonlinearity="linear" if len(layers) == 3 else "relu")  # type: ignore[arg-type]
-        self.dense = nn.Sequential(*layers, nn.Linear(hidden[-1], 1))
+        self.dense = nn.Sequential(*layers, nn.Linear(hidden[-1], architecture.tasks))
 
     def forward(self, inputs: Inputs, vectors: Tensor) -> Tensor:
-        """Scaled inputs -> (B,) standardised scores."""
+        """Scaled inputs -> (B, tasks) standardised scores."""
         parts = []
         for name in self.widths:
             part = inputs.values[name]
@@ -70,8 +96,10 @@ class ForkedNetwork(nn.Module):
                 part = self.saliency(part)
             elif name == "captions":
                 part = self.captions(part, vectors)
+            elif name in self.temporal:
+                part = self.temporal[name](part)
             parts.append(part * inputs.present[name][:, None] if name in inputs.present else part)
-        return self.dense(torch.cat(parts, 1))[:, 0]
+        return self.dense(torch.cat(parts, 1))
 
     def in_parts(self, inputs: Inputs, vectors: Tensor) -> Tensor:
         """The same for any number of rows, in bounded memory."""

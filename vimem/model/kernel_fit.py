@@ -1,8 +1,11 @@
-"""Fit the Gaussian process: its hyperparameters by marginal likelihood, then its weights exactly."""
+"""Fit the Gaussian process: its hyperparameters by marginal likelihood, then its dual coefficients exactly."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,9 +26,25 @@ class Labels:
     responses: Tensor  # (N,) people behind each label, relative to the usual number
     windows: Tensor  # (N,) rows that share this row's label
     group: Tensor  # (N,) rows of one group are held out together
+    helper_share: float = 0.5  # what the other task's labels are expected to be worth
 
-    def __getitem__(self, rows: Tensor) -> "Labels":
-        return Labels(*(None if part is None else part[rows] for part in vars(self).values()))  # type: ignore[arg-type]
+    def __getitem__(self, rows: Tensor | np.ndarray) -> "Labels":
+        return self._map(lambda part: part[rows])
+
+    def to(self, device: torch.device) -> "Labels":
+        return self._map(lambda part: part.to(device))
+
+    def _map(self, change: Callable[[Tensor], Any]) -> "Labels":
+        return replace(self, **{name: change(part) for name, part in vars(self).items() if isinstance(part, Tensor)})
+
+    @property
+    def weights(self) -> Tensor:
+        """In a loss: as if half of a label's error came from its few responses. A video's windows share its weight."""
+        return 2 / (1 + 1 / self.responses) / self.windows
+
+    @property
+    def target(self) -> Tensor:
+        return self.score if self.helper is None else self.score.lerp(self.helper, self.helper_share)
 
 
 @dataclass(frozen=True)
@@ -47,19 +66,19 @@ class AmplitudePrior:
 FEW_MATTER = AmplitudePrior(0.1, 3.0, first=0.45)  # but each starts large enough to be noticed
 
 
-def fit_kernel(gp: GaussianProcess, variant: int, points: Inputs, labels: Labels) -> Tensor:
-    """Fill in one variant of the model, and return (N,) predictions for each row made without its group."""
+def fit_kernel(gp: GaussianProcess, variant: int, task: int, points: Inputs, labels: Labels) -> Tensor:
+    """Fill in one variant of one task's model, and return (N,) predictions for each row made without its group."""
     points = Inputs({name: value.half().float() for name, value in points.values.items()}, points.present)
-    everywhere = labels.score.new_ones(len(points), dtype=torch.bool)
-    present = torch.stack([points.present.get(name, everywhere) for name in gp.widths], 1)  # (N, features)
-    gp.centres.copy_(torch.cat([points.values[name] for name in gp.widths], 1))
+    vectors, present = gp.split(points)
+    gp.centres.copy_(torch.cat(vectors, 1))
     gp.centres_present |= present
-    vectors = [points.values[name] for name in gp.widths]
 
     prior_score = prior_scores(points)
     targets = torch.stack([labels.score] if labels.helper is None else [labels.score, labels.helper], 1)
     residuals = targets - PRIOR_SLOPE * prior_score[:, None]  # (N, tasks)
-    settings = search_settings(vectors, present, prior_score, residuals.mean(1), labels, FEW_MATTER)
+    settings = search_settings(
+        vectors, present, prior_score, labels.target - PRIOR_SLOPE * prior_score, labels, FEW_MATTER
+    )
 
     weights, held_out = torch.zeros_like(targets), torch.zeros_like(targets)
     parts = _blocks(labels.group, EXACT_ROWS)
@@ -78,11 +97,11 @@ def fit_kernel(gp: GaussianProcess, variant: int, points: Inputs, labels: Labels
         weights[rows] = solved / len(parts)
         held_out[rows] = targets[rows] - _errors_without_own_group(precision, solved, labels.group[rows])
 
-    mix = _best_mix(held_out, labels.score)
-    gp.amplitudes[variant], gp.gammas[variant] = settings.amplitudes * present.any(0), settings.gammas
-    gp.weights[variant] = weights @ mix
-    gp.offsets[variant] = gp.weights[variant].sum()
-    gp.slopes[variant] = PRIOR_SLOPE * mix.sum() + PRIOR_SLOPE_VARIANCE * prior_score @ gp.weights[variant]
+    mix = _best_mix(held_out, labels)
+    model, dual_coef = (variant, task), weights @ mix
+    gp.amplitudes[model], gp.gammas[model] = settings.amplitudes * present.any(0), settings.gammas
+    gp.weights[model], gp.offsets[model] = dual_coef, dual_coef.sum()
+    gp.slopes[model] = PRIOR_SLOPE * mix.sum() + PRIOR_SLOPE_VARIANCE * prior_score @ dual_coef
     return held_out @ mix
 
 
@@ -104,24 +123,31 @@ def search_settings(
     optimiser = torch.optim.Adam([logs], lr=0.25, betas=(0.7, 0.9))
     for step in range(SEARCH_STEPS):
         rows, squared, both_available = blocks[step % len(blocks)]
-        amplitudes, gammas, variances = logs.exp().split([count, count, 3])
-        kernels = (squared * -gammas[:, None, None]).exp_().mul_(amplitudes[:, None, None])
-        if both_available is not None:
-            kernels *= both_available
-        covariance = _linear_covariance(prior_score[rows]) + kernels.sum(0)
-        _add_noise(covariance, variances, labels[rows])
-        precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
-        solved = precision @ target[rows]
-        # The negative log likelihood's gradient in the covariance; the chain rule gives that in each hyperparameter.
-        gradient = (precision - solved.outer(solved)) / 2
-        by_amplitude = kernels.flatten(1) @ gradient.flatten()
-        by_gamma = -gammas * (kernels.mul_(squared).flatten(1) @ gradient.flatten())
-        (own, from_few, shared), diagonal = _noise_shapes(labels[rows]), gradient.diag()
-        by_variance = variances * torch.stack([diagonal @ own, diagonal @ from_few, (gradient * shared).sum()])
-        logs.grad = torch.cat([by_amplitude, by_gamma, by_variance]) + (logs - usual) / prior_sd**2 / len(blocks)
+        gradient = likelihood_gradient(logs, squared, both_available, prior_score[rows], target[rows], labels[rows])
+        logs.grad = gradient + (logs - usual) / prior_sd**2 / len(blocks)
         optimiser.param_groups[0]["lr"] = 0.25 * math.cos(math.pi / 2 * step / SEARCH_STEPS)
         optimiser.step()
     return Settings(*logs.exp().split([count, count, 3]))
+
+
+def likelihood_gradient(
+    logs: Tensor, squared: Tensor, both_available: Tensor | None, prior_score: Tensor, target: Tensor, labels: Labels
+) -> Tensor:
+    """Of the negative log marginal likelihood, in the logarithms of the `Settings`. `squared` is (kernels, n, n)."""
+    amplitudes, gammas, variances = logs.exp().split([len(squared), len(squared), 3])
+    kernels = (squared * -gammas[:, None, None]).exp_().mul_(amplitudes[:, None, None])
+    if both_available is not None:
+        kernels *= both_available
+    covariance = _linear_covariance(prior_score) + kernels.sum(0)
+    _add_noise(covariance, variances, labels)
+    precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
+    solved = precision @ target
+    gradient = (precision - solved.outer(solved)) / 2  # in the covariance; the chain rule gives the rest
+    by_amplitude = kernels.flatten(1) @ gradient.flatten()
+    by_gamma = -gammas * (kernels.mul_(squared).flatten(1) @ gradient.flatten())
+    (own, from_few, shared), diagonal = _noise_shapes(labels), gradient.diag()
+    by_variance = variances * torch.stack([diagonal @ own, diagonal @ from_few, (gradient * shared).sum()])
+    return torch.cat([by_amplitude, by_gamma, by_variance])
 
 
 def _blocks(groups: Tensor, most_rows: int) -> tuple[Tensor, ...]:
@@ -155,11 +181,12 @@ def _errors_without_own_group(precision: Tensor, solved: Tensor, groups: Tensor)
     return errors
 
 
-def _best_mix(held_out: Tensor, score: Tensor) -> Tensor:
+def _best_mix(held_out: Tensor, labels: Labels) -> Tensor:
     """(tasks,) how much of each task's fit to use, judged by held-out predictions of this task's labels."""
-    if held_out.shape[1] == 1:
+    score = labels.score
+    if labels.helper is None:
         return score.new_ones(1)
-    # Least squares, drawn a little toward equal shares, since the two columns are much alike.
-    penalty = 2.0
+    # Least squares, drawn a little toward the expected shares, since the two columns are much alike.
+    penalty, expected = 2.0, score.new_tensor([1 - labels.helper_share, labels.helper_share])
     gram = held_out.T @ held_out + penalty * torch.eye(2, device=score.device)
-    return torch.linalg.solve(gram, held_out.T @ score + penalty * 0.5)
+    return torch.linalg.solve(gram, held_out.T @ score + penalty * expected)

@@ -1,33 +1,21 @@
-"""ViMemNet: the paper's forked network, with a Gaussian process beside it."""
+"""ViMemNet: a neural network, with a Gaussian process beside it."""
 
-from dataclasses import dataclass
+import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from vimem.features.finetune import FINETUNE
+from vimem.model.architecture import COSINES, UNPOOLED, Architecture
 from vimem.model.calibration import ends
 from vimem.model.forks import ForkedNetwork
 from vimem.model.inputs import Inputs
 from vimem.model.kernel import GaussianProcess
-from vimem.model.scaler import Scaler
-
-SALIENCY_GRID = (6, 10)  # the Gaussian process sees the mean map at this size
-
-
-@dataclass(frozen=True)
-class Architecture:
-    widths: dict[str, int]  # of each feature as a vector, before any PCA
-    components: dict[str, int]  # for the features that go through PCA
-    optional: list[str]  # inputs that a clip may lack
-    words: int  # rows of the word table; row 0 is padding
-    hidden: list[int] | None  # the forked network's widths, or None without it
-    dropout: float
-    centres: int | None  # the Gaussian process's rows, or None without it
+from vimem.model.scaler import Scalers, pooled
 
 
 class ViMemNet(nn.Module):
-    """Each combination of optional inputs is a variant, with its own blend of the two paths and its own interval."""
+    """Each task and variant has its own blend of the two, and its own interval."""
 
     vectors: Tensor
     dense_shares: Tensor
@@ -38,55 +26,64 @@ class ViMemNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        variants, widths = 2 ** len(architecture.optional), architecture.widths | architecture.components
-        self.scalers = nn.ModuleDict(
-            {name: Scaler(width, architecture.components.get(name)) for name, width in architecture.widths.items()}
-        )
-        self.dense = ForkedNetwork(widths, architecture.hidden, architecture.dropout) if architecture.hidden else None
-        self.kernel = None if architecture.centres is None else GaussianProcess(widths, architecture.centres, variants)
+        tasks, variants, widths = architecture.tasks, architecture.variants, architecture.scaled_widths
+        self.scalers = Scalers(architecture)
+        self.dense = ForkedNetwork(architecture) if architecture.hidden else None
+        self.kernel = None if architecture.centres is None else GaussianProcess(architecture)
         self.register_buffer("vectors", torch.zeros(architecture.words, widths.get("captions", 0), dtype=torch.half))
-        self.register_buffer("dense_shares", torch.full((variants,), float(self.kernel is None)))
-        self.register_buffer("margins", torch.zeros(variants, 5))  # of the 90% interval; see calibration.py
-        self.register_buffer("label_scale", torch.tensor([0.0, 1.0]))  # the labels' mean and standard deviation
-        self.register_buffer("label_bounds", torch.tensor([-torch.inf, torch.inf]))
+        self.register_buffer("dense_shares", torch.full((variants, tasks), float(self.has_network)))
+        self.register_buffer("margins", torch.zeros(variants, tasks, 5))  # of the 90% interval; see calibration.py
+        # (2, tasks): the labels' mean and standard deviation; and the least and the most that a score may be
+        self.register_buffer("label_scale", torch.tensor([[0.0], [1.0]]).repeat(1, tasks))
+        self.register_buffer("label_bounds", torch.tensor([[-torch.inf], [torch.inf]]).repeat(1, tasks))
+
+    @property
+    def has_network(self) -> bool:
+        return bool(self.architecture.hidden) or self.architecture.finetuned
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Raw features -> (N,) scores on the labels' scale."""
-        return self.score_scaled(*self.scale(inputs))
+        """Raw features -> (N, tasks) scores on the labels' scale."""
+        return self.score(self.scalers(inputs))
+
+    def score(self, scaled: Inputs) -> Tensor:
+        variants = self.variants(scaled)
+        shares = self.dense_shares[variants]
+        scores = torch.zeros_like(shares)
+        if self.kernel is not None:
+            with torch.autocast(shares.device.type, enabled=False):  # its sums cancel too much for 16 bits
+                scores = scores + (1 - shares) * self.kernel(self.points(scaled), variants)
+        if shares.any():
+            scores = scores + shares * self.network(scaled)
+        mean, deviation = self.label_scale
+        return (mean + deviation * scores).clamp(*self.label_bounds)
+
+    def network(self, scaled: Inputs) -> Tensor:
+        """(N, tasks) the neural network's own standardised scores."""
+        return scaled.values[FINETUNE].mean(1) if self.dense is None else self.dense.in_parts(scaled, self.vectors)
+
+    def points(self, scaled: Inputs) -> Inputs:
+        """Each feature as an (N, D) vector, for the Gaussian process and the baseline."""
+        values = {name: scaled.values[name] for name in self.architecture.widths}
+        for name in values.keys() & UNPOOLED:
+            values[name] = self.scalers[name](pooled(name, values[name], self.vectors))
+        for name in self.architecture.steps:
+            values[name] = cosine_transform(values[name])
+        return Inputs(values, scaled.present)
 
     def interval(self, scores: Tensor, variants: Tensor) -> Tensor:
-        """(N,) -> (N, 3): score, low, high."""
+        """(N, tasks) -> (N, 3, tasks): score, low, high."""
         return torch.stack([scores, *ends(scores, self.margins[variants])], 1).clamp(*self.label_bounds)
 
     def variants(self, inputs: Inputs) -> Tensor:
         """(N,) numbers whose bits say which optional inputs each row lacks."""
         numbers = torch.zeros(len(inputs), dtype=torch.long, device=self.margins.device)
-        for bit, name in enumerate(self.architecture.optional):
-            numbers += ~inputs.present[name] * 2**bit
+        for bit, names in enumerate(self.architecture.optional):
+            numbers += ~torch.stack([inputs.present[name] for name in names]).any(0) * 2**bit
         return numbers
 
-    def as_vector(self, name: str, value: Tensor) -> Tensor:
-        """(N, width). The two inputs that have forks of their own are pooled: to a coarse map, and to a mean word."""
-        if name == "saliency":
-            return F.adaptive_avg_pool2d(value.mean(1).float(), SALIENCY_GRID).flatten(1)
-        if name == "captions":
-            words = value.flatten(1)
-            return F.embedding(words, self.vectors).sum(1, dtype=torch.float32) / (words > 0).sum(1, True).clamp(min=1)
-        return value
 
-    def scale(self, inputs: Inputs) -> tuple[Inputs, Inputs]:
-        """What the Gaussian process reads, and what the forked network reads."""
-        points = {name: scaler(self.as_vector(name, inputs.values[name])) for name, scaler in self.scalers.items()}
-        unpooled = {name: inputs.values[name] for name in ("saliency", "captions") if name in points}
-        return Inputs(points, inputs.present), Inputs(points | unpooled, inputs.present)
-
-    def score_scaled(self, points: Inputs, forked: Inputs) -> Tensor:
-        variants = self.variants(points)
-        shares = self.dense_shares[variants]
-        scores = torch.zeros_like(shares)
-        if self.kernel is not None:
-            scores = scores + (1 - shares) * self.kernel(points, variants)
-        if self.dense is not None and shares.any():
-            scores = scores + shares * self.dense.in_parts(forked, self.vectors)
-        mean, deviation = self.label_scale
-        return (mean + deviation * scores).clamp(*self.label_bounds)
+def cosine_transform(sequences: Tensor) -> Tensor:
+    """(N, T, D) -> (N, 3 D): the mean, the beginning against the end, and both of those against the middle."""
+    steps, orders = sequences.shape[1], torch.arange(COSINES).to(sequences)[:, None]
+    basis = (math.pi * orders * (torch.arange(steps).to(sequences) + 0.5) / steps).cos() * (1 + (orders > 0)) ** 0.5
+    return (basis.to(sequences) @ sequences / steps).flatten(1)

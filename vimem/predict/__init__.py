@@ -10,48 +10,57 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from vimem.plugins import Plugins
+    from vimem.predict.feature_files import Features
     from vimem.predict.model import Model
     from vimem.predict.request import Captions, Clips
     from vimem.results import ClipScore
 
 
-def load_model(name: str | Path = "default", device: str | None = None) -> Model:
+def load_model(name: str | Path = "default", device: str | None = None, plugins: Plugins = None) -> Model:
     """Open "default", "accurate", or a run's model file. `device` is "cpu" or "cuda"; by default, CUDA if present."""
-    from vimem.predict.model import Model
-
-    return Model(name, device)
+    return _opened(name, device, plugins)
 
 
 def predict(
-    clips: Clips,
+    clips: Clips = None,
     model: str | Path | Model = "default",
     *,
     captions: Captions = None,
-    features: str | Path | None = None,
+    features: Features = None,
+    plugins: Plugins = None,
     device: str | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
     segments: str | Path | None = None,
+    top: int | None = None,
 ) -> pd.DataFrame:
     """Score a file, a folder, frames in memory (an array, a tensor or a PIL image), or a list of any of these.
 
     Returns a row per file: `file`, `score`, the 90% interval `low` to `high`, `error`, which is empty unless the file
     could not be scored, and `note`, which says what was done about a flaw in it. `captions` is a table's path or a
-    mapping from file to caption, and `features` a folder of MediaEval's official features. `output`, `report` and
-    `segments` name files to write: this table, an HTML page, and a table of every 7-second window.
+    mapping from file to caption, `features` the path of your own arrays or of MediaEval's official features, and
+    `plugins` the code of your own features. A model that reads no video needs no `clips`. `output`, `report` and
+    `segments` name files to write: this table, an HTML page, and a table of every 7-second window. With `top`, the
+    table has a further column `top`: a list of each video's best windows, with their times and their best frame's.
     """
     from vimem.predict.job import run_job
 
     files = {"output": output, "report": report, "segments": segments}
-    return run_job(_opened(model, device), clips, captions, features, **files, best_frames=False).scores
+    tables = run_job(_opened(model, device, plugins), clips, captions, features, **files, top=top)
+    if not top:
+        return tables.scores
+    best = {file: rows.drop(columns="file").to_dict("records") for file, rows in tables.top(top).groupby("file")}
+    return tables.scores.assign(top=[best.get(file, []) for file in tables.scores["file"]])
 
 
 def iter_predict(
-    clips: Clips,
+    clips: Clips = None,
     model: str | Path | Model = "default",
     *,
     captions: Captions = None,
-    features: str | Path | None = None,
+    features: Features = None,
+    plugins: Plugins = None,
     device: str | None = None,
     explain: bool = False,
 ) -> Iterator[ClipScore]:
@@ -62,11 +71,13 @@ def iter_predict(
     from vimem.predict.cached import results
     from vimem.predict.request import make_requests
 
-    opened = _opened(model, device)
+    opened = _opened(model, device, plugins)
     return (result for _, result in results(opened, make_requests(opened.file, clips, captions, features), explain))
 
 
-def _opened(model: str | Path | Model, device: str | None) -> Model:
+def _opened(model: str | Path | Model, device: str | None, plugins: Plugins) -> Model:
+    from vimem.plugins import import_plugins
     from vimem.predict.model import Model
 
+    import_plugins(plugins)
     return model.on(device) if isinstance(model, Model) else Model(model, device)

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from vimem.errors import as_command
+from vimem.plugins import import_plugins
 
 STATUS = "Exits with 0 if every file was scored, 1 if some were not, and 2 if it could not start or finish."
 
@@ -14,20 +15,32 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def add_own_inputs(parser: argparse.ArgumentParser) -> None:
+    for option, metavar, text in (
+        (
+            "--features",
+            "[NAME=]PATH",
+            "your own arrays or MediaEval's official features, for a model trained with them",
+        ),
+        ("--plugin", "FILE.py|MODULE", "the code of your own feature, for a model trained with it"),
+    ):
+        parser.add_argument(option, action="append", metavar=metavar, help=f"{text}; may be repeated")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="vimem-predict", description=__doc__, epilog=STATUS)
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="videos, images, or folders of them")
     add("--model", default="default", metavar="NAME|FILE", help="default, accurate, or a run's model.safetensors")
     add("--captions", metavar="FILE", help="a table of file and caption, for a model trained with captions")
-    add("--features", metavar="DIR", help="MediaEval's official features, for a model trained with them")
+    add_own_inputs(parser)
     add("--output", metavar="FILE", help="write the scores here: .csv, .json or .parquet")
     add("--report", metavar="FILE.html", help="write a page that shows the clips and why they score so")
     add("--segments", metavar="FILE", help="write the score of every 7-second window")
     add("--top", type=_count, metavar="N", help="name each video's N best windows, and its best frame")
     add("--device", metavar="cpu|cuda", help="by default, CUDA if there is one")
     args = parser.parse_intermixed_args()
-    if not args.paths and args.features is None:
+    if not (args.paths or args.features or args.captions is not None):
         parser.error("name at least one file or folder to score")
 
     with as_command():
@@ -36,8 +49,9 @@ def main() -> None:
         from vimem.predict.terminal import show
 
         files = {"output": args.output, "report": args.report, "segments": args.segments}
+        import_plugins(args.plugin)
         model = Model(args.model, args.device)
-        tables = run_job(model, args.paths, args.captions, args.features, **files, best_frames=bool(args.top))
+        tables = run_job(model, args.paths, args.captions, args.features, **files, top=args.top)
         show(tables, args.output is not None, args.top)
     sys.exit(int((tables.scores["error"] != "").any()))
 

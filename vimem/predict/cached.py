@@ -37,6 +37,8 @@ def results(model: Model, requests: Sequence[Request], explain: bool) -> Iterato
             yield number, request.failed(str(error))
 
     keys = {number: key_of(content, waiting[number].inputs_key) for number, content in contents.items()}
+    if model.has_plugins:  # whose code the checksum does not stand for
+        keys = {}
     namespace = _namespace(model, cache, explain, list(keys.values()) if len(keys) == len(waiting) else None)
     for number, key in keys.items():
         if entry := cache.get(namespace, key):

@@ -10,11 +10,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from vimem.backbones.vit_configs import VITS
 from vimem.cache import Arrays, key_of
+from vimem.extraction.compute import values_of
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.embedding import WHOLE_VIEW
-from vimem.features.saliency import MAP_SIZE
+from vimem.features.embedding import Embedding
+from vimem.features.finetune import FineTuned
+from vimem.features.frame_memorability import FrameMemorability
+from vimem.features.saliency import FRAMES, MAP_SIZE
 from vimem.model.bundle import Bundle
 from vimem.model.inputs import Inputs
 from vimem.predict.request import Request
@@ -22,9 +26,10 @@ from vimem.results import ClipResult, ClipScore
 from vimem.video.frames import EVEN, Frames, Sampling, Window
 
 SHOWN = Sampling(EVEN, (384, 384), fit="whole")
-EVERY_FRAME = replace(WHOLE_VIEW, positions=EVEN)
+EVERY_FRAME = replace(FRAMES, positions=EVEN)
+SEQUENCE = "sequence"
 REGION_GRID = (28, 28)
-PER_FRAME = ("times_s", "frames", "frame_scores", "saliency", "regions")  # fields of ClipResult
+PER_FRAME = ("times_s", "frames", "frame_scores", "saliency", "regions", "attention")  # fields of ClipResult
 MOST_FRAMES = 24  # of a long video
 
 
@@ -33,9 +38,9 @@ class Explainer:
 
     def __init__(self, bundle: Bundle, requests: Sequence[Request], model_key: str) -> None:
         self._bundle, self._requests, self._model_key = bundle, requests, model_key
-        own = {sampling for feature in bundle.features.values() for sampling in feature.samplings}
+        own = {one for feature in bundle.features.values() if feature.of_pictures for one in feature.samplings}
         self.features: Collection[Feature] = [bundle.saliency]
-        each_frame = {replace(sampling, positions=EVEN) for sampling in own if sampling.run == 1}
+        each_frame = {replace(sampling, positions=EVEN) for sampling in own}
         self.samplings: Collection[Sampling] = each_frame | {SHOWN, EVERY_FRAME}
 
     def key(self, source: int) -> str:
@@ -45,14 +50,15 @@ class Explainer:
         bundle, requests = self._bundle, [self._requests[source] for source in batch.sources]
         clips = [{name: array[[row]] for name, array in values.items()} for row in range(len(requests))]
         inputs = bundle.inputs(
-            [clip | request.official for clip, request in zip(clips, requests, strict=True)],
+            [clip | request.given for clip, request in zip(clips, requests, strict=True)],
             [request.captions for request in requests],
         )
         scores = _frame_scores(bundle, batch, inputs)
         regions = _regions(bundle, batch, scores)
         with torch.no_grad():
             saliency = bundle.saliency.density(batch, EVERY_FRAME)
-            window_scores = bundle.net(inputs).cpu().numpy()
+            window_scores = bundle.net(inputs)[:, 0].cpu().numpy()
+            attention = _attention(bundle, inputs)
 
         details = []
         for row, window in enumerate(batch.windows):
@@ -62,6 +68,8 @@ class Explainer:
             arrays["saliency"] = _over_whole_frame(saliency[row], box, MAP_SIZE)
             if regions is not None:
                 arrays["regions"] = _over_whole_frame(regions[row], box, REGION_GRID)
+            if attention is not None:  # a frame that stands in several places has the weight of them all
+                arrays["attention"] = (shown.times_s[:, None] == shown.times_s) @ attention[row]
             best = frame_scores.argmax(0, keepdims=True)
             kept = best if window.share < 1 else np.unique(shown.times_s, return_index=True)[1]
             summary = {"score": window_scores[[row]], "best_frame_s": shown.times_s[best]}
@@ -92,16 +100,24 @@ def _frame_scores(bundle: Bundle, batch: Batch, inputs: Inputs) -> Tensor:
         windows=[_still(window, frame) for window in batch.windows for frame in range(len(EVEN))],
         sources=[batch.sources[owner] for owner in owners],
     )
-    pictorial = {name: feature for name, feature in bundle.features.items() if feature.samplings[0].run == 1}
+    pictorial = {name: feature for name, feature in bundle.features.items() if feature.of_pictures}
     repeated = inputs[owners]
-    values = repeated.values | {name: feature(stills) for name, feature in pictorial.items()}
-    return bundle.net(Inputs(values, repeated.present)).view(-1, len(EVEN))
+    values = repeated.values | {name: values_of(feature, stills) for name, feature in pictorial.items()}
+    return bundle.net(Inputs(values, repeated.present))[:, 0].view(-1, len(EVEN))
+
+
+def _attention(bundle: Bundle, inputs: Inputs) -> np.ndarray | None:
+    """(B, 10) the weights with which the network pools the frames."""
+    if bundle.net.dense is None or SEQUENCE not in bundle.net.dense.temporal:
+        return None
+    fork: Any = bundle.net.dense.temporal[SEQUENCE]
+    return fork.attention(bundle.net.scalers[SEQUENCE](inputs.values[SEQUENCE])).cpu().numpy()
 
 
 def _still(window: Window, frame: int) -> Window:
     frames = {}
     for sampling in window.frames:
-        if sampling.run == 1 and sampling != SHOWN:
+        if replace(sampling, positions=EVEN) in window.frames and sampling.run == 1 and sampling != SHOWN:
             source, count = window.frames[replace(sampling, positions=EVEN)], len(sampling.positions)
             pixels = np.broadcast_to(source.pixels[frame], (count, *source.pixels.shape[1:]))
             frames[sampling] = Frames(np.full(count, source.times_s[frame]), pixels)
@@ -110,15 +126,11 @@ def _still(window: Window, frame: int) -> Window:
 
 def _regions(bundle: Bundle, batch: Batch, scores: Tensor) -> Tensor | None:
     """(B, 10, 28, 28) by how much each place raises its frame's score."""
-    names = {
-        name
-        for key in ("embedding", "frame_memorability")
-        if key in bundle.features
-        for name in bundle.features[key].backbones
-    }
+    traced = [one for one in bundle.features.values() if isinstance(one, Embedding | FrameMemorability | FineTuned)]
+    names = {name for feature in traced for name in feature.backbones} & VITS.keys()
     if not (names and scores.requires_grad):
         return None
-    grids, gain = [], 256 / bundle.net.label_scale[1]  # the gain keeps small gradients from vanishing in 16 bits
+    grids, gain = [], 256 / bundle.net.label_scale[1, 0]  # the gain keeps small gradients from vanishing in 16 bits
     for name in sorted(names):
         patches = batch.attributions(name, EVERY_FRAME, gain * scores.sum()) / gain  # (B, 10, rows, columns)
         share = patches[0, 0].numel() / math.prod(REGION_GRID)

@@ -10,11 +10,13 @@ import pandas as pd
 
 from vimem.errors import VimemError
 from vimem.output import check_outputs
+from vimem.paths import named_path
 from vimem.predict.cached import results
+from vimem.predict.feature_files import Features, feature_paths
 from vimem.predict.model import Model
-from vimem.predict.request import Captions, Clips, Request, make_requests, named_path
+from vimem.predict.request import Captions, Clips, Request, make_requests
 from vimem.report.table import check_table_suffix, write_table
-from vimem.results import COLUMNS, ClipScore
+from vimem.results import COLUMNS, LONG_TERM, ClipScore, top_windows
 
 SEGMENT_COLUMNS = ["file", "start_s", "end_s", "score", "low", "high"]
 DECIMALS = 6
@@ -26,18 +28,25 @@ class Tables:
     scores: pd.DataFrame  # a row per file
     windows: pd.DataFrame  # a row per window; with `best_frame_s` where the frames were looked at
 
+    def top(self, count: int) -> pd.DataFrame:
+        """The best `count` windows of each file, best first."""
+        best = [top_windows(windows, count) for _, windows in self.windows.groupby("file", sort=False)]
+        return pd.concat(best, ignore_index=True) if best else self.windows
+
 
 def run_job(
     model: Model,
     clips: Clips,
     captions: Captions = None,
-    features: File = None,
+    features: Features = None,
     *,
     output: File = None,
     report: File = None,
     segments: File = None,
-    best_frames: bool = False,
+    top: int | None = None,
 ) -> Tables:
+    if top is not None and top < 1:
+        raise VimemError(f"the number of best windows must be at least 1, not {top}")
     named = {"output": output, "segments": segments, "report": report}
     files = {option: named_path(file, option) for option, file in named.items() if file is not None}
     for option, path in files.items():
@@ -48,13 +57,13 @@ def run_job(
     requests = make_requests(model.file, clips, captions, features)
     inputs = [model.file.path, *(request.source for request in requests if isinstance(request.source, Path))]
     inputs += [named_path(captions, "captions")] if isinstance(captions, str | os.PathLike) else []
-    check_outputs(files.values(), inputs)
+    check_outputs(files.values(), inputs + feature_paths(model.file, features))
 
-    tables = score_requests(model, requests, files.get("report"), best_frames)
+    tables = score_requests(model, requests, files.get("report"), best_frames=bool(top))
     if "output" in files:
         write_table(tables.scores, files["output"])
     if "segments" in files:
-        write_table(tables.windows.reindex(columns=SEGMENT_COLUMNS), files["segments"])
+        write_table(tables.windows.drop(columns="best_frame_s", errors="ignore"), files["segments"])
     return tables
 
 
@@ -71,13 +80,15 @@ def score_requests(
     if report:
         from vimem.report.clips import ModelNotes, write_clip_report
 
-        notes = ModelNotes(*(model.about[key] for key in ("name", "meaning", "close_gap", "generated")))
+        about, share = model.about, float(model.file.arrays["net.dense_shares"][:, 0].max())
+        notes = ModelNotes(about["name"], about["meaning"], about["close_gap"], about["generated"], share)
         write_clip_report(report, recorded(), len(requests), notes)
     else:
         for _ in recorded():
             pass
     ordered = [scores[number] for number in range(len(requests))]
-    table = pd.DataFrame({name: [getattr(result, name) for result in ordered] for name in COLUMNS})
+    columns = COLUMNS + LONG_TERM * (model.file.architecture.tasks > 1)
+    table = pd.DataFrame({name: [getattr(result, name) for result in ordered] for name in columns})
     return Tables(table.round(DECIMALS), _windows(ordered).round(DECIMALS))
 
 

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 from vimem.cache import Cache
 from vimem.errors import ClipError, VimemError
 from vimem.model.file import read_model_file
-from vimem.predict.request import Clips, Request, is_single, make_requests, named_path
+from vimem.paths import named_path
+from vimem.predict.feature_files import Features
+from vimem.predict.request import Clips, Request, is_single, make_requests
 from vimem.results import ClipScore
 
 if TYPE_CHECKING:
@@ -31,16 +33,21 @@ class Model:
             log.warning("%s was trained on GENERATED clips. Its scores say nothing about people.", self.file.path)
 
     def __repr__(self) -> str:
-        return f"<Model {self.about['name']!r}: reads {', '.join(self.file.description['architecture']['widths'])}>"
+        inputs = self.file.features_from("video", "official", "arrays", "captions")
+        return f"<Model {self.about['name']!r}: reads {', '.join(inputs)}>"
 
     @property
     def about(self) -> dict[str, Any]:
         return self.file.description["about"]
 
+    @property
+    def has_plugins(self) -> bool:
+        return any("plugin" in definition for definition in self.file.description["features"].values())
+
     @cached_property
     def bundle(self) -> "Bundle":
         """The networks. Loading them imports torch, which a run that finds all its scores in the cache never does."""
-        from vimem.features.device import choose_device, plain_autograd
+        from vimem.device import choose_device, plain_autograd
         from vimem.model.bundle import Bundle
 
         with plain_autograd():
@@ -50,7 +57,7 @@ class Model:
 
     @property
     def precision(self) -> str:
-        from vimem.features.device import network_dtype
+        from vimem.device import network_dtype
 
         return str(network_dtype(self.bundle.net.margins.device))
 
@@ -63,7 +70,7 @@ class Model:
         return moved
 
     def predict(
-        self, clip: Clips, caption: str | None = None, features: str | Path | None = None, device: str | None = None
+        self, clip: Clips, caption: str | None = None, features: Features = None, device: str | None = None
     ) -> Any:
         """A ClipResult for one video, image or array of frames: its score, frames, saliency, regions and windows.
 

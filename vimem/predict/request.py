@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from vimem.cache import key_of
-from vimem.data.captions import captions_for
+from vimem.data.captions import captions_for, read_sentences, words
 from vimem.data.folders import Clip, find_clips
-from vimem.data.official import find_official, official_ids, read_official
 from vimem.errors import ClipError, VimemError
 from vimem.model.file import ModelFile
+from vimem.paths import named_path
+from vimem.predict.feature_files import FeatureFiles, Features, open_feature_files
 from vimem.predict.frames import as_source, is_in_memory
 from vimem.results import ClipScore
 from vimem.video.frames import Source
@@ -24,7 +25,7 @@ from vimem.video.frames import Source
 log = logging.getLogger(__name__)
 
 Clips = Any  # a file, a folder, an array, a tensor or a PIL image, or an iterable of any of these
-Captions = str | os.PathLike[str] | Mapping[str, str | tuple[str, ...]] | None
+Captions = str | os.PathLike[str] | Mapping[str, str | Sequence[str]] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Request:
     name: str
     source: Source
     captions: tuple[str, ...] = ()
-    official: dict[str, np.ndarray] = field(default_factory=dict)
+    given: dict[str, np.ndarray] = field(default_factory=dict)  # its features from files
     fault: str = ""  # why it cannot be scored, where that is known before reading it
 
     @property
@@ -42,71 +43,47 @@ class Request:
     @property
     def inputs_key(self) -> str:
         """Stands for what the model is given beside the clip."""
-        return key_of(self.captions, {name: values.tolist() for name, values in self.official.items()})
+        return key_of(self.captions, {name: values.tobytes() for name, values in self.given.items()})
 
     def failed(self, error: str) -> ClipScore:
         return ClipScore(file=self.name, caption=self.caption, error=error)
-
-
-def named_path(name: str | os.PathLike[str], what: str) -> Path:
-    if not os.fspath(name):  # as an unset variable leaves it; Path would take it for the current folder
-        raise VimemError(f"an empty name was given for the {what}")
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for a file such as ~draft.mp4)
 
 
 def is_single(clips: Clips) -> bool:
     return isinstance(clips, str | os.PathLike) or is_in_memory(clips)
 
 
-def make_requests(
-    model: ModelFile, clips: Clips, captions: Captions, features: str | os.PathLike[str] | None
-) -> list[Request]:
-    folders = _named_folders(model, features)
-    sources = _sources(model, clips, folders)
-    if not sources:
-        raise VimemError("name at least one file or folder to score")
-    texts = _captions(model, [source.name for source in sources], captions)
-    requests = [
-        with_official(model, replace(source, captions=text), folders)
-        for source, text in zip(sources, texts, strict=True)
+def make_requests(model: ModelFile, clips: Clips, captions: Captions, features: Features) -> list[Request]:
+    files = open_feature_files(model, features)
+    if model.features_from("video"):
+        if not (requests := as_requests(clips, find_clips)):
+            raise VimemError("name at least one file or folder to score: this model looks at the video")
+    elif files:
+        requests = as_requests(clips, partial(_clips_by_name, files=files))
+        requests = requests or [Request(name, Path(name)) for name in files.clip_names()]
+    elif not (requests := as_requests(clips, partial(_clips_by_name, files=files))):
+        if not captions:
+            raise VimemError(f"{model.path} reads captions alone: name a table of them with --captions FILE")
+        rows = _by_name(captions) if isinstance(captions, Mapping) else read_sentences(named_path(captions, "captions"))
+        return [Request(name, Path(name), texts) for name, texts in rows.items()]
+    texts = _captions(model, [request.name for request in requests], captions)
+    return with_files([replace(one, captions=text) for one, text in zip(requests, texts, strict=True)], files)
+
+
+def with_files(requests: list[Request], files: FeatureFiles) -> list[Request]:
+    return [
+        replace(request, fault=str(found)) if isinstance(found, ClipError) else replace(request, given=found)
+        for request, found in zip(requests, files.read([request.name for request in requests]), strict=True)
     ]
-    for name, folder in folders.items():
-        if not any(name in request.official or "damaged" in request.fault for request in requests):
-            raise VimemError(f"{folder} holds no {name} file for any of these clips, such as {requests[0].name}")
-    return requests
 
 
-def with_official(model: ModelFile, request: Request, folders: dict[str, Path]) -> Request:
-    official, fault = {}, request.fault
-    for name, folder in folders.items():
-        try:
-            if (values := read_official(name, folder, request.name)) is not None:
-                official[name] = values
-            elif not model.features_from("video"):
-                fault = f"it has no official {name} file"
-        except ClipError as error:
-            fault = str(error)
-    return replace(request, official=official, fault=fault)
-
-
-def official_folders(model: ModelFile, found: dict[str, Path], root: Path) -> dict[str, Path]:
-    """Those of the folders found under `root` that the model reads. Beside a video, it can do without them."""
-    wanted = model.features_from("official")
-    if (missing := [name for name in wanted if name not in found]) and not model.features_from("video"):
-        raise VimemError(f"{root} holds no {' or '.join(missing)} files, which {model.path} was trained with")
-    return {name: found[name] for name in wanted if name in found}
-
-
-def _sources(model: ModelFile, clips: Clips, folders: dict[str, Path]) -> list[Request]:
+def as_requests(clips: Clips, find: Callable[[list[Path]], list[Clip]]) -> list[Request]:
     """In the order given. Frames in memory are called "frames", and in a list "frames[2]" by their place in it."""
     if is_in_memory(clips):
         return [_in_memory("frames", clips)]
-    listed = list(clips) if isinstance(clips, Iterable) and not is_single(clips) else [clips]
+    listed = [] if clips is None else list(clips) if isinstance(clips, Iterable) and not is_single(clips) else [clips]
     if unknown := [clip for clip in listed if not is_single(clip)]:
         raise VimemError(f"a clip is a path, an array, a tensor or a PIL image, not {type(unknown[0]).__name__}")
-    find = find_clips if model.features_from("video") or not folders else partial(_clips_by_name, folders=folders)
-    if not listed:
-        return [Request(clip.name, clip.path) for clip in find([])]
     requests = []
     for in_memory, places in groupby(range(len(listed)), lambda place: is_in_memory(listed[place])):
         if in_memory:
@@ -124,36 +101,16 @@ def _in_memory(name: str, clip: Any) -> Request:
         return Request(name, np.empty(0), fault=str(error))
 
 
-def _named_folders(model: ModelFile, features: str | os.PathLike[str] | None) -> dict[str, Path]:
-    wanted = model.features_from("official")
-    if features is None:
-        if wanted and not model.features_from("video"):
-            raise VimemError(
-                f"{model.path} was trained on official feature files ({', '.join(wanted)}) and no videos. Features "
-                "computed from a video are not the same numbers, so name the clips' files with --features DIR."
-            )
-        return {}
-    if not wanted:
-        log.warning("This model reads no official features, so %s is not used.", features)
-        return {}
-    found = find_official(root := named_path(features, "features"))
-    if not (folders := official_folders(model, found, root)):
-        raise VimemError(f"{features} holds no {' or '.join(wanted)} files, which {model.path} was trained with")
-    return folders
-
-
-def _clips_by_name(paths: list[Path], folders: dict[str, Path]) -> list[Clip]:
-    """A model of official files needs only names. With no videos to give them, it takes every clip that has files."""
-    if paths and not any(path.is_dir() for path in paths):
+def _clips_by_name(paths: list[Path], files: FeatureFiles) -> list[Clip]:
+    """A model that reads no video needs only names. Folders with no videos to give them name no clips."""
+    if not any(path.is_dir() for path in paths):
         return [Clip(str(path), path) for path in paths]
     try:
-        if paths:
-            return find_clips(paths)
+        return find_clips(paths)
     except VimemError:
-        if not all(path.is_dir() for path in paths):
+        if not (files and all(path.is_dir() for path in paths)):
             raise
-    stems = set[str]().union(*(official_ids(name, folder) for name, folder in folders.items()))
-    return [Clip(f"{stem}.webm", Path(f"{stem}.webm")) for stem in sorted(stems)]
+        return []
 
 
 def _captions(model: ModelFile, names: list[str], captions: Captions) -> list[tuple[str, ...]]:
@@ -161,8 +118,11 @@ def _captions(model: ModelFile, names: list[str], captions: Captions) -> list[tu
         return [()] * len(names)
     if not model.features_from("captions"):
         log.warning("This model reads no captions, so they do not change its scores.")
-    if isinstance(captions, Mapping):
-        return captions_for(
-            names, {name: (text,) if isinstance(text, str) else text for name, text in captions.items()}
-        )
-    return captions_for(names, named_path(captions, "captions"))
+    return captions_for(
+        names, _by_name(captions) if isinstance(captions, Mapping) else named_path(captions, "captions")
+    )
+
+
+def _by_name(captions: Mapping[str, str | Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    listed = {name: [texts] if isinstance(texts, str) else texts for name, texts in captions.items()}
+    return {name: tuple(filter(words, texts)) for name, texts in listed.items()}

@@ -2,19 +2,20 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
 
 from vimem.cache import Cache
+from vimem.device import plain_autograd
 from vimem.errors import ClipError, VimemError
-from vimem.features.compute import Extracted
-from vimem.features.device import plain_autograd
-from vimem.features.extraction import Outcomes, extract
+from vimem.extraction.cached import Outcomes, extract
+from vimem.extraction.compute import Extracted
 from vimem.model.bundle import Bundle
 from vimem.predict.explain import Explainer, explained
 from vimem.predict.request import Request
-from vimem.results import ClipScore
+from vimem.results import LONG_TERM, SCORES, ClipScore
 
 MOST_CLIPS_AT_ONCE = 32
 LONGEST_WAIT_S = 0.05  # for more clips to score together with one that is ready
@@ -32,6 +33,8 @@ def score(
         sources = [request.source for request in listed]
         outcomes = extract(sources, bundle.features, bundle.net.margins.device, cache, explainer)
     else:
+        if bundle.text:  # all at once, as captions of like length are encoded together
+            bundle.text([request.captions for request in listed], bundle.net.margins.device)
         outcomes = ((position, _without_video(bundle, request)) for position, request in enumerate(listed))
 
     for chunk in _chunks(outcomes):
@@ -47,7 +50,8 @@ def score(
 
 
 def _without_video(bundle: Bundle, request: Request) -> Extracted | ClipError:
-    if request.official or (bundle.vocabulary and bundle.vocabulary.encode([request.captions]).any()):
+    has_words = bundle.vocabulary and bundle.vocabulary.encode([request.captions]).any()
+    if request.given or has_words or (bundle.text and request.captions):
         return Extracted(np.full((1, 2), np.nan), {})  # the clip is not opened, so it has no times
     return ClipError("this model reads captions alone, and this clip has none that it knows")
 
@@ -64,12 +68,12 @@ def _chunks(outcomes: Outcomes) -> Iterator[list[tuple[int, Extracted | ClipErro
 
 
 def _score_windows(bundle: Bundle, clips: list[tuple[Request, Extracted]]) -> list[np.ndarray]:
-    """Each clip's (W, 3): score, low, high."""
+    """Each clip's (W, 3, tasks): score, low, high."""
     if not clips:
         return []
     with plain_autograd(), torch.no_grad():
         inputs = bundle.inputs(
-            [clip.values | request.official for request, clip in clips], [request.captions for request, _ in clips]
+            [clip.values | request.given for request, clip in clips], [request.captions for request, _ in clips]
         )
         rows = bundle.net.interval(bundle.net(inputs), bundle.net.variants(inputs)).cpu().numpy()
     return np.split(rows.astype(float), np.cumsum([len(clip.spans_s) for _, clip in clips])[:-1])
@@ -78,9 +82,8 @@ def _score_windows(bundle: Bundle, clips: list[tuple[Request, Extracted]]) -> li
 def _result(request: Request, clip: Extracted, scores: np.ndarray) -> ClipScore:
     if not np.isfinite(scores).all():
         return request.failed("its score came out as not a number")
-    mean, low, high = scores.mean(0).tolist()
-    windows = dict(zip(("start_s", "end_s", "score", "low", "high"), (*clip.spans_s.T, *scores.T), strict=True))
-    result = ClipScore(
-        file=request.name, score=mean, low=low, high=high, note=clip.note, caption=request.caption, windows=windows
-    )
+    columns = dict(zip(SCORES + LONG_TERM, scores.T.reshape(-1, len(scores)), strict=False))
+    windows = {"start_s": clip.spans_s[:, 0], "end_s": clip.spans_s[:, 1]} | columns
+    means: dict[str, Any] = {name: float(column.mean()) for name, column in columns.items()}
+    result = ClipScore(file=request.name, **means, note=clip.note, caption=request.caption, windows=windows)
     return explained(result, clip.details) if clip.details else result

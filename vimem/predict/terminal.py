@@ -6,7 +6,6 @@ import pandas as pd
 
 from vimem.predict.job import Tables
 from vimem.report.table import write_table
-from vimem.results import top_windows
 
 
 def show(tables: Tables, written: bool, top: int | None) -> None:
@@ -18,8 +17,8 @@ def show(tables: Tables, written: bool, top: int | None) -> None:
     elif not written and len(failed) < len(scores):
         print(_ranking(scores.drop(failed.index)))
     if top:
-        for file, windows in tables.windows.groupby("file", sort=False):
-            print(_best_moments(str(file), windows, top), file=sys.stderr if piped else sys.stdout)
+        for file, windows in tables.top(top).groupby("file", sort=False):
+            print(_best_moments(str(file), windows), file=sys.stderr if piped else sys.stdout)
     noted = scores[scores["note"] != ""]
     for file, note in zip(noted["file"], noted["note"], strict=True):
         print(f"note: {_plain(file)}: {_plain(note)}", file=sys.stderr)
@@ -30,15 +29,17 @@ def show(tables: Tables, written: bool, top: int | None) -> None:
 
 
 def _ranking(scores: pd.DataFrame) -> str:
-    lines = [f"{'rank':>4}  {'score':>6}  {'90% interval':>15}  file"]
+    both = "long_term_score" in scores
+    lines = [f"{'rank':>4}  {'score':>6}  {'90% interval':>15}{'  long-term' * both}  file"]
     for rank, row in enumerate(scores.sort_values("score", ascending=False, kind="stable").itertuples(), 1):
-        lines.append(f"{rank:>4}  {row.score:6.3f}  {f'{row.low:.3f} to {row.high:.3f}':>15}  {_plain(row.file)}")
+        interval, long_term = f"{row.low:.3f} to {row.high:.3f}", f"  {row.long_term_score:9.3f}" if both else ""
+        lines.append(f"{rank:>4}  {row.score:6.3f}  {interval:>15}{long_term}  {_plain(row.file)}")
     return "\n".join(lines)
 
 
-def _best_moments(file: str, windows: pd.DataFrame, count: int) -> str:
+def _best_moments(file: str, windows: pd.DataFrame) -> str:
     lines = [f"\n{_plain(file)}"]
-    for rank, row in enumerate(top_windows(windows, count).itertuples(), 1):
+    for rank, row in enumerate(windows.itertuples(), 1):
         lines.append(
             f"{rank:>4}  {row.start_s:7.1f} s to {row.end_s:7.1f} s  score {row.score:.3f}  "
             f"best frame for a thumbnail at {row.best_frame_s:.2f} s"

@@ -27,6 +27,7 @@ class ModelNotes:
     meaning: str  # a plain sentence or two: what a score is, and what the model learnt from
     close_gap: float  # held-out pairs closer than this came out in the right order less than 70% of the time
     generated: bool  # trained on generated clips, so its scores say nothing about people
+    network_share: float = 0.0  # the most of a score that comes from the network whose temporal attention is shown
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Row:
     score: float
     low: float
     high: float
+    long_term: tuple[float, float, float] | None  # score, low, high
     thumbnail: str
     detail: dict[str, Any]  # what viewer.js reads when the clip is opened
 
@@ -90,10 +92,13 @@ def _encode(result: ClipResult, share_bytes: float) -> Row:
         "duration": float(result.segments["end_s"].max()),
         "saliency": saliency_uri(result.saliency[order], share_bytes / 8),
         "regions": None if result.regions is None else regions_uri(result.regions[order], share_bytes / 8),
+        "attention": None if result.attention is None or len(result.segments) > 1 else _scores(result.attention[order]),
         "timeline": _timeline(result) if len(result.segments) > 1 else None,
     }
     detail["frames"] = frames_uri(result.frames[order], share_bytes - len(thumbnail) - len(json.dumps(detail)))
-    return Row(result.file, result.caption, result.note, result.score, result.low, result.high, thumbnail, detail)
+    long_term = (result.long_term_score, result.long_term_low, result.long_term_high)
+    scores = (result.score, result.low, result.high, long_term if np.isfinite(long_term).all() else None)
+    return Row(result.file, result.caption, result.note, *scores, thumbnail, detail)
 
 
 def _timeline(result: ClipResult) -> dict[str, Any]:

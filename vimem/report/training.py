@@ -13,7 +13,7 @@ from vimem.report.page import Section, format_cell, lay_out
 from vimem.report.pictures import thumbnail_uri
 from vimem.report.plots import BLUE, GREY, ORANGE, new_plot
 from vimem.report.render import score_decimals, score_format, write_html
-from vimem.report.verdict import verdict
+from vimem.report.verdict import result_sets, verdict
 
 MODELS = {"val": "This model", "val_bare": "This model, video alone", "ridge": "Ridge regression baseline"}
 MEASURES = {"spearman": "Spearman", "pearson": "Pearson", "mse": "Mean squared error"}
@@ -46,6 +46,7 @@ def write_training_report(
         _predicted(predictions),
         _contributions(metrics),
         _learning(curves, metrics["network_share"]),
+        *_attention(metrics),
     ]
     write_html(
         path,
@@ -54,6 +55,8 @@ def write_training_report(
         metrics=metrics,
         verdict=verdict(metrics),
         models=_models(metrics),
+        result_sets=result_sets(metrics),
+        judge=verdict,
         measures=MEASURES,
         sections=[lay_out(section) for section in sections],
         misses=misses,
@@ -134,11 +137,26 @@ def _learning(curves: pd.DataFrame, network_share: float) -> Section:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     rest = " The rest comes from the Gaussian process, which has no epochs." if network_share < 1 else ""
     text = (
-        f"These curves show the forked network alone, which gives {network_share:.0%} of the saved model's score.{rest}"
+        f"These curves show the neural network alone, which gives {network_share:.0%} of the saved model's score.{rest}"
         "\n\nOne line for each fold. The inner split is a part of the training clips that is kept back to decide when "
         "to stop. If its loss rises while the training loss falls, the model has begun to overfit."
     )
-    return Section("Learning curves of the forked network", text, figures=[losses, ranking])
+    return Section("Learning curves of the network", text, figures=[losses, ranking])
+
+
+def _attention(metrics: dict[str, Any]) -> list[Section]:
+    plots = []
+    for name, weights in metrics.get("temporal_attention", {}).items():
+        plot, axes = new_plot(f"Step of {name}, from the clip's start to its end", "Mean weight")
+        axes.bar(range(1, len(weights) + 1), weights, color=BLUE)
+        axes.axhline(1 / len(weights), color=GREY, linewidth=1, linestyle="--")
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
+        plots.append(plot)
+    text = (
+        f"The network, which gives {metrics['network_share']:.0%} of the saved model's score, pools a clip's frames "
+        "with these weights, averaged here over its training clips. Equal weights lie on the dashed line."
+    )
+    return [Section("Temporal attention", text, figures=plots)] if plots else []
 
 
 def _contributions(metrics: dict[str, Any]) -> Section:
@@ -160,7 +178,7 @@ def _contributions(metrics: dict[str, Any]) -> Section:
     axes.spines["bottom"].set_visible(False)
     axes.margins(y=0.02)
     figure.subplots_adjust(left=0.3, right=0.7)  # room for the names and the figures
-    text = "How far the held-out Spearman falls when one feature is shuffled" + (
+    text = "Its permutation importance: how far the held-out Spearman falls when one feature is shuffled" + (
         ", with its 95% interval. A grey bar's interval reaches zero. "
         if falls["low"].notna().any()
         else ". There is too little data for intervals. "

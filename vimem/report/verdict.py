@@ -3,6 +3,21 @@
 from typing import Any
 
 
+def result_sets(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The figures of each task on the held-out clips and on any test clips, all under the keys of the first."""
+    tasks = (
+        {" (short-term)": metrics, " (long-term)": metrics | metrics["long_term"]}
+        if "long_term" in metrics
+        else {"": metrics}
+    )
+    sets = {}
+    for task, figures in tasks.items():
+        sets[f"held-out clips{task}"] = figures
+        if test := {name.removeprefix("test_"): value for name, value in figures.items() if name.startswith("test_")}:
+            sets[f"test clips{task}"] = test | {f"val_{name}": value for name, value in test.items()}
+    return sets
+
+
 def figure(value: float | None) -> str:
     return "undefined" if value is None else f"{value:z.3f}"
 

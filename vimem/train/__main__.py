@@ -7,7 +7,8 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from vimem.train.command import Command, Trial, run_command
+from vimem.train.command import Command, run_command
+from vimem.train.config import Trial
 from vimem.train.schema import Training
 
 
@@ -16,7 +17,7 @@ def _run(config: DictConfig, kept: dict[str, Any]) -> float:
     from vimem.train.run import train
 
     job = HydraConfig.get()
-    return train(config, Path(job.runtime.output_dir), list(job.overrides.task), kept)["inner_spearman"]
+    return train(config, Path(job.runtime.output_dir), list(job.overrides.task), kept).get("inner_spearman", 0.0)
 
 
 def _prepare_sweep(folder: Path, trials: list[Trial], resume: bool) -> None:

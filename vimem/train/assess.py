@@ -1,4 +1,4 @@
-"""Score held-out clips: with all their inputs, bare, with each feature shuffled, and by ridge regression."""
+"""Score held-out clips: with all their inputs, bare, with each feature permuted, and by ridge regression."""
 
 import math
 from typing import Any
@@ -11,41 +11,57 @@ from torch import Tensor
 from vimem.model.inputs import Inputs
 from vimem.model.metrics import METRICS, compare, measure, why_no_interval
 from vimem.model.ridge import Ridge, fit_ridge
-from vimem.train.datamodule import ClipDataModule
-from vimem.train.fit import Fitted
+from vimem.train.examples import label_columns
+from vimem.train.module import ViMemModule
 
 SHUFFLED_CLIPS = 500  # fewer held-out clips than this are shuffled several times
 SHUFFLED = "shuffled "
 MODELS = {"val": "score", "val_bare": "bare_score", "ridge": "ridge"}  # the prefix of its figures, and its column
 
 
-def predict_held_out(data: ClipDataModule, fitted: Fitted, training: np.ndarray, held_out: np.ndarray) -> pd.DataFrame:
-    """A row per held-out clip, indexed by its position in the data's table."""
-    net, rows = fitted.net, np.isin(data.clip_of_row, held_out)
-    inputs = fitted.inputs[rows].to(data.device)
-    points, forked = net.scale(inputs)
-
-    scores = net.score_scaled(points, forked)
-    columns = dict(zip(("score", "low", "high"), net.interval(scores, net.variants(inputs)).T, strict=True))
-    optional = net.architecture.optional
-    bare = net.score_scaled(points.without(optional), forked.without(optional))
-    columns["bare_score"] = bare if data.plan.computed else torch.full_like(bare, torch.nan)  # it is the video alone
+@torch.no_grad()
+def predict_held_out(module: ViMemModule, clips: np.ndarray, shuffles: int = 0) -> list[pd.DataFrame]:
+    """For each task, a row per clip, indexed by its position in the data's table."""
+    net, dataset = module.net, module.data.dataset
+    rows = dataset.rows_of(clips)
+    inputs = module.inputs_of(rows)
+    scores = net.score(inputs)
+    columns = dict(zip(("score", "low", "high"), net.interval(scores, net.variants(inputs)).unbind(1), strict=True))
+    columns["bare_score"] = net.score(inputs.without(module.bare)) if dataset.plan.reads_video else torch.nan * scores
     generator = torch.Generator().manual_seed(0)
-    for shuffle in range(min(5, math.ceil(SHUFFLED_CLIPS / sum(len(part) for _, part in data.splits)))):
+    for shuffle in range(shuffles):
         order = torch.randperm(len(inputs), generator=generator)
-        for name in inputs.values:
-            mixed = (_shuffled(part, name, order) for part in (points, forked))
-            columns[f"{SHUFFLED}{name} {shuffle}"] = net.score_scaled(*mixed)
+        columns |= {f"{SHUFFLED}{name} {shuffle}": net.score(_shuffled(inputs, name, order)) for name in inputs.values}
+    columns["ridge"] = torch.stack([ridge.predict(net.points(inputs)) for ridge in fit_baselines(module)], 1)
 
-    columns["ridge"] = fit_baseline(data, fitted, training).predict(points)
-    table = pd.DataFrame({name: column.cpu().numpy() for name, column in columns.items()})
-    return table.groupby(data.clip_of_row[rows]).mean().astype(float)
+    tables = []
+    for task, label in enumerate(label_columns(dataset)):
+        table = pd.DataFrame({name: column[:, task].cpu().numpy() for name, column in columns.items()})
+        table = table.groupby(dataset.loaded.clip_of_row[rows]).mean().astype(float)
+        known = dataset.table.rows
+        tables.append(table.assign(file=known["file"], label=known[label], group=dataset.groups[table.index]))
+    return tables
 
 
-def fit_baseline(data: ClipDataModule, fitted: Fitted, training: np.ndarray) -> Ridge:
-    clips = data.clip_of_row[np.isin(data.clip_of_row, training)]
-    labels = torch.tensor(data.table.rows["score"].to_numpy()[clips], dtype=torch.float32, device=data.device)
-    return fit_ridge(fitted.points, labels, torch.tensor(data.groups[clips], device=data.device))
+def fit_baselines(module: ViMemModule) -> list[Ridge]:
+    """For each task, on the frozen features."""
+    examples, rows, device = module.data.examples, module.data.rows.fitted, module.device
+    points, groups = module.net.points(examples.scaled[rows].to(device)), examples.tasks[0].group[rows].to(device)
+    return [fit_ridge(points, labels, groups) for labels in examples.labels[rows].to(device).T]
+
+
+@torch.no_grad()
+def mean_attention(module: ViMemModule, clips: np.ndarray) -> dict[str, np.ndarray]:
+    """The weight that the network gives each step of each sequence, averaged over these clips."""
+    if module.net.dense is None:
+        return {}
+    values, rows = module.data.examples.scaled.values, module.data.dataset.rows_of(clips)
+    forks: Any = module.net.dense.temporal
+    return {name: forks[name].attention(values[name][rows].to(module.device)).mean(0).cpu().numpy() for name in forks}
+
+
+def shuffle_count(clips: int) -> int:
+    return min(5, math.ceil(SHUFFLED_CLIPS / clips))
 
 
 def summarise(predictions: pd.DataFrame) -> dict[str, Any]:
@@ -73,6 +89,15 @@ def summarise(predictions: pd.DataFrame) -> dict[str, Any]:
     for end in ("", "_low", "_high"):
         metrics[f"contributions{end}"] = {name: fall[f"fall_spearman{end}"] for name, fall in falls.items()}
     return metrics
+
+
+def summarise_test(predictions: pd.DataFrame) -> dict[str, Any]:
+    """The same figures for the test clips, each with `test_` at its start."""
+    figures = summarise(predictions.assign(fold=0))
+    kept = {name: value for name, value in figures.items() if not name.startswith(("folds", "contributions"))}
+    return {f"test_{name.removeprefix('val_')}": value for name, value in kept.items()} | {
+        "test_clips": len(predictions)
+    }
 
 
 def _named(prefix: str, figures: dict[str, float]) -> dict[str, Any]:

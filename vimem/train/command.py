@@ -4,19 +4,17 @@ import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
 from io import StringIO
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 from hydra import initialize_config_dir
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import _run_hydra, get_args_parser
-from hydra.core.config_loader import ConfigLoader
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
@@ -26,23 +24,21 @@ from omegaconf import DictConfig, OmegaConf
 from vimem.errors import VimemError, as_command
 from vimem.packaged import CONF
 from vimem.train import find_current
+from vimem.train.config import Trial, checked_trials
 from vimem.train.folder import ERROR_FILE, HYDRA_FOLDER, locked, removed_if_unused, save_hydra_configs
 from vimem.train.overrides import (
     check_single_run,
     hydra_errors_explained,
     parse,
     quoted,
+    tidied,
     trials_of,
-    with_paths_as_text,
-    without_effect,
 )
-from vimem.train.settings import check_settings
 
 log = logging.getLogger(__name__)
 
 WORST_SCORE = -1.0  # what a search is told of a trial that failed
 
-Trial = tuple[DictConfig, list[str]]  # a config, and the overrides that made it
 Job = Callable[[DictConfig], float]
 
 
@@ -80,7 +76,7 @@ def _read_arguments() -> tuple[ArgumentParser, Namespace]:
     args = parser.parse_intermixed_args()
     if args.experimental_rerun or (args.resolve and not (args.cfg or args.help)):
         parser.error("--resolve goes with --cfg, and resume=FOLDER takes the place of --experimental-rerun")
-    args.overrides = list(map(with_paths_as_text, args.overrides))
+    args.overrides = list(map(tidied, args.overrides))
     return parser, args
 
 
@@ -107,8 +103,8 @@ def _launch(command: Command, overrides: list[str], multirun: bool) -> None:
         _sweep(hydra, command, config, overrides)
         return
     check_single_run(parsed)
-    _checked_trials([config], command.schema, hydra.config_loader, sweep=False)
-    folder = _folder(config, "run", overrides)
+    checked_trials([config], command.schema, hydra.config_loader, sweep=False)
+    folder = output_folder(config, "run", overrides)
     with removed_if_unused(folder):
         hydra.run(command.config_name, partial(_single_run, command.job), [*overrides, _pinned("run", folder)])
 
@@ -118,8 +114,8 @@ def _sweep(hydra: Hydra, command: Command, config: DictConfig, overrides: list[s
     swept = parse([*(f"{key}={value}" for key, value in (sweeper.get("params") or {}).items()), *overrides], loader)
     grid = sweeper._target_.endswith("BasicSweeper")
     configs = (loader.load_configuration(command.config_name, trial, RunMode.RUN) for trial in trials_of(swept, grid))
-    trials = _checked_trials(configs, command.schema, loader, sweep=True)
-    folder = _folder(config, "sweep", overrides)
+    trials = checked_trials(configs, command.schema, loader, sweep=True)
+    folder = output_folder(config, "sweep", overrides)
     data_sets = {str([one.data, one.task, one.features]): (one, its_overrides) for one, its_overrides in trials}
     if "Slurm" in config.hydra.launcher._target_:  # its nodes may have files and GPUs that this machine lacks
         data_sets = {}
@@ -137,23 +133,7 @@ def _sweep(hydra: Hydra, command: Command, config: DictConfig, overrides: list[s
         sys.exit(1)
 
 
-def _checked_trials(configs: Iterable[DictConfig], schema: type, loader: ConfigLoader, sweep: bool) -> list[Trial]:
-    checked, unused = [], []
-    for config in configs:
-        config.hydra.merge_with({"job": {"num": 0, "id": "0"}, "runtime": {"output_dir": "."}})
-        HydraConfig.instance().set_config(config)  # with stand-ins, for the settings that refer to Hydra's own
-        settings = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        check_settings(settings, schema)
-        given: Any = OmegaConf.to_container(config.hydra.overrides)
-        unused.append(without_effect(config, parse(given["task"] + given["hydra"], loader), sweep))
-        checked.append((settings, given["task"]))
-    for key, reason in unused[0].items():
-        if all(key in reasons for reasons in unused):  # in a sweep, it is enough that one trial uses it
-            raise VimemError(f"{key} would have no effect: {reason}")
-    return checked
-
-
-def _folder(config: DictConfig, kind: str, overrides: list[str]) -> Path:
+def output_folder(config: DictConfig, kind: str, overrides: list[str]) -> Path:
     """The folder of a "run" or of a "sweep"."""
     named = config.hydra[kind].dir
     if not named:

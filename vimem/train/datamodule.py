@@ -1,107 +1,115 @@
-"""The DataModule: a labelled data set on disk, as splits of tensors."""
+"""The DataModule, for vimem's own runs and for any other Trainer."""
 
-import logging
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
 from lightning import LightningDataModule
-from omegaconf import DictConfig
-from torch import Tensor
+from torch.utils.data import DataLoader, DistributedSampler
 
-from vimem.cache import Cache, key_of
-from vimem.data.matching import some
-from vimem.data.splits import choose_splits, group_labels, hold_out
-from vimem.features.word_vectors import load_word_vectors
-from vimem.model.lightning import Examples
-from vimem.train.loading import Loaded, explained, load_clips
-from vimem.train.sources import open_data_set
+from vimem.cache import Cache
+from vimem.extraction.cached import extract
+from vimem.features.finetune import Tokens
+from vimem.train.config import Overrides, checked_config
+from vimem.train.dataset import Dataset, load_data, open_data
+from vimem.train.examples import Examples, fit_examples
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Parts:
+    """Positions in a data set's table, or rows of its features."""
+
+    train: np.ndarray
+    val: np.ndarray  # stops the training, and sets the blend
+    test: np.ndarray  # touches nothing
+    inner: bool  # whether `val` is a part of the training clips, which the scalers and the Gaussian process learn from
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return np.union1d(self.train, self.val) if self.inner else self.train
 
 
 class ClipDataModule(LightningDataModule):
-    """Reads and checks the labels at once, and the features in `load`. `feed` sets what the next fit is served."""
+    """Serves the data set that the training command's settings name, such as "data=csv" and "data.root=clips".
 
-    def __init__(self, config: DictConfig, device: torch.device) -> None:
+    With given validation and test clips, those are the two loaders'. Otherwise the validation loader has the inner
+    split, and the test loader has the test clips, or else those that `fold` holds out. Prediction has the same.
+    """
+
+    examples: Examples
+    rows: Parts
+
+    def __init__(self, *overrides: Overrides, fold: int = 0, **settings: Any) -> None:
         super().__init__()
-        self.config, self.device, self.cache = config, device, Cache()
-        self.table, self.plan = open_data_set(config, self.cache)
-        self._split()  # a data set that cannot be split is refused before any clip is decoded
-        captions = list(self.table.rows["captions"])
-        self.word_vectors = load_word_vectors(self.plan.vectors, captions, self.cache) if self.plan.vectors else None
+        self.labelled = open_data(*checked_config(*overrides, settings))
+        self.config, self.fold = self.labelled.config, fold
 
-    def load(self, kept: dict[str, Loaded] | None = None) -> None:
-        """Fill `inputs` with a row per window, leave out the clips that cannot be read, and split the rest.
+    @classmethod
+    def of(cls, dataset: Dataset, training: np.ndarray, test: np.ndarray | None = None) -> Self:
+        """Serve these clips of a data set that is loaded already, with an inner split of the `training` ones."""
+        data = cls.__new__(cls)
+        LightningDataModule.__init__(data)
+        data.config = dataset.config
+        data._serve(dataset, Parts(*dataset.inner_split(training), training[:0] if test is None else test, inner=True))
+        return data
 
-        `kept` carries the arrays from one trial of a sweep to the next.
-        """
-        kept = {} if kept is None else kept
-        definitions = [feature.cache_key for feature in self.plan.extracted.values()]
-        clips = self.table.rows[["file", "path"]].to_numpy().tolist()
-        if (key := key_of(clips, definitions, self.plan.official, self.table.official)) not in kept:
-            kept.clear()
-            kept[key] = load_clips(self.table, self.plan, self.device, self.cache)
-        self.loaded = loaded = kept[key]
-        self.inputs, self.clip_of_row = loaded.inputs, loaded.clip_of_row
-        self.plan = self.plan.without_head_that_saw(loaded.seen_by_head)
-        rows = self.table.rows[~self.table.rows["file"].isin(list(loaded.faults))].reset_index(drop=True)
-        self.table = replace(self.table, rows=rows, left_out=self.table.left_out | loaded.faults)
-        self._log_findings()
-        self._split(loaded.duplicates)
+    def prepare_data(self) -> None:
+        """Fill the feature cache."""
+        if not hasattr(self, "examples") and (features := self.labelled.plan.extracted):
+            paths = list(self.labelled.table.rows["path"])
+            cached = {name: feature for name, feature in features.items() if feature.cache_key}
+            deque(extract(paths, cached, self.labelled.device, Cache(), left_in_cache=[Tokens.name]), 0)
 
-    def duplicate_sets(self) -> list[list[str]]:
-        """The names of each set of clips that are copies of each other."""
-        sets = self.table.rows["file"].groupby(self.loaded.duplicates, sort=False).agg(list)
-        return [files for files in sets if len(files) > 1]
+    def setup(self, stage: str | None = None) -> None:
+        """Read the features, split the clips, and fit the scalers and the vocabulary on the training ones."""
+        if hasattr(self, "examples"):
+            return
+        dataset = load_data(self.labelled)
+        training, held_out = dataset.splits[self.fold]
+        if len(dataset.test):
+            self._serve(dataset, Parts(training, held_out, dataset.test, inner=False))
+        else:
+            self._serve(dataset, Parts(*dataset.inner_split(training), held_out, inner=True))
 
-    def inner_split(self, clips: np.ndarray) -> np.ndarray:
-        """Those of the training `clips` that are kept back from the forked network."""
-        return clips[hold_out(self.groups[clips], self.config.data.inner_fraction, self.config.seed, strict=False)[1]]
+    def train_dataloader(self) -> DataLoader:
+        """One process and several get the same batches, each of which the several share out."""
+        rows, processes = self.rows.train, self.trainer.world_size if self.trainer else 1
+        even_size = math.ceil(len(rows) / math.ceil(len(rows) / self.config.model.batch_size))  # no tiny last batch
+        if not self.trainer:
+            return self._loader(rows, even_size, shuffle=True)
+        sampler: Any = DistributedSampler(rows, processes, self.trainer.global_rank, seed=1000 * self.config.seed)  # type: ignore[arg-type]
+        return self._loader(rows, math.ceil(even_size / processes), sampler=sampler)
 
-    def feed(self, examples: Examples, is_inner: Tensor) -> None:
-        self.examples, self.is_inner = examples, is_inner
+    def val_dataloader(self) -> DataLoader:
+        return self.loader_of(self.rows.val)
 
-    def train_dataloader(self) -> "Batches":
-        return Batches(self.examples, (~self.is_inner).nonzero()[:, 0], self.config.model.batch_size)
+    def test_dataloader(self) -> DataLoader:
+        return self.loader_of(self.rows.test)
 
-    def val_dataloader(self) -> "Batches":
-        return Batches(self.examples, self.is_inner.nonzero()[:, 0], len(self.examples))
+    def predict_dataloader(self) -> DataLoader:
+        return self.test_dataloader()
 
-    def _split(self, duplicates: np.ndarray | None = None) -> None:
-        data, seed = self.config.data, self.config.seed
-        self.groups = group_labels(self.table.rows, data.grouped, duplicates)
-        self.splits = choose_splits(self.groups, data.folds, data.val_fraction, seed)
-        for training, _ in self.splits:
-            self.inner_split(training)
+    def loader_of(self, rows: np.ndarray) -> DataLoader:
+        return self._loader(rows, self.config.model.batch_size)
 
-    def _log_findings(self) -> None:
-        if faults := self.loaded.faults:
-            log.warning("Clips that cannot be read (%d), left out: %s", len(faults), explained(faults))
-        for file, note in self.loaded.notes.items():
-            log.info("%s: %s", file, note)
-        if self.loaded.seen_by_head:
-            log.warning("frame_memorability is left out: %s", self.plan.left_out["frame_memorability"])
-        if sets := self.duplicate_sets():
-            log.info(
-                "Near-duplicates: %d clips in %d sets, each of which stays on one side of every split: %s",
-                sum(map(len, sets)),
-                len(sets),
-                some([f"({some(files)})" for files in sets]),
-            )
+    def _loader(self, rows: np.ndarray, batch_size: int, **order: Any) -> DataLoader:
+        # With a generator of its own, it draws nothing from the one that masks and dropout use.
+        generator = torch.Generator().manual_seed(self.config.seed)
+        return DataLoader(
+            rows.tolist(), batch_size=batch_size, collate_fn=self.examples.batch, generator=generator, **order
+        )
 
+    def _serve(self, dataset: Dataset, clips: Parts) -> None:
+        self.dataset, self.clips = dataset, clips
+        self.examples = fit_examples(dataset, clips.fitted)
+        self.rows = Parts(
+            dataset.rows_of(clips.train), dataset.rows_of(clips.val), dataset.rows_of(clips.test), clips.inner
+        )
 
-class Batches:
-    """Slices of tensors that are already on the device, which a DataLoader would gather row by row."""
-
-    def __init__(self, examples: Examples, rows: Tensor, size: int) -> None:
-        self.examples, self.rows, self.count = examples, rows, math.ceil(len(rows) / size)
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[Examples]:
-        shuffled = self.rows[torch.randperm(len(self.rows))] if self.count > 1 else self.rows
-        return (self.examples[rows] for rows in shuffled.tensor_split(self.count))
+    def __getstate__(self) -> dict[str, Any]:
+        """A process that is spawned to train needs the examples, and not the backbones that they came from."""
+        spare = ("labelled", "dataset") if hasattr(self, "examples") else ()
+        return {name: value for name, value in vars(self).items() if name not in spare}

@@ -22,9 +22,18 @@ from vimem.train.schema import PATH_KEY
 from vimem.train.settings import unknown_setting
 
 LIST_GROUPS = ("logger", "hydra/callbacks")
-OPEN_SECTIONS = ("trainer", "model.optimiser", "features", "logger")  # conf/ lists only some of their keys
+OPEN_SECTIONS = (
+    "trainer",
+    "model.loss",
+    "model.optimiser",
+    "model.scheduler",
+    "features",
+    "logger",
+    "callbacks",
+)  # conf/ lists only some of their keys
 EXTRAS = {"optuna": "search", "submitit_slurm": "slurm", "submitit_local": "slurm"}  # which bring these plugins
-DENSE_ONLY = re.compile(r"model\.(dropout|masking|batch_size|optimiser)\b")
+DENSE_ONLY = re.compile(r"model\.(dropout|masking)\b")
+NETWORK_ONLY = re.compile(r"model\.(batch_size|loss|optimiser|scheduler)\b|callbacks\b")
 
 
 def key_in(override: str) -> str:
@@ -35,9 +44,14 @@ def quoted(text: str) -> str:
     return QuotedString(text, Quote.double).with_quotes()
 
 
-def with_paths_as_text(override: str) -> str:
-    """Hydra's grammar refuses a ~ in a path, and would read the folder 2019_01 as the number 201901."""
+def tidied(override: str) -> str:
+    """Hydra's grammar refuses a ~ in a path, and would read the folder 2019_01 as the number 201901.
+
+    Nor need a user know whether conf/ already has a `_target_` in a section, and so whether to write a plus.
+    """
     key, _, value = override.partition("=")
+    if key.endswith("._target_") and not key.startswith("~"):
+        return f"++{key_in(key)}={value}"
     if not (value and PATH_KEY.fullmatch(key_in(key))) or value[0] in "'\"":
         return override
     paths = [quoted(path) if re.fullmatch(r".*~.*|[-+.]?\d[-+._\deE]*", path) else path for path in value.split(",")]
@@ -123,8 +137,12 @@ def without_effect(config: DictConfig, overrides: Sequence[Override], sweep: boo
         if type(override.value()) is int and type(OmegaConf.select(config, key)) is bool:  # OmegaConf took it for one
             raise VimemError(f"{override.input_line}: it must be true or false")
 
-        if DENSE_ONLY.match(key) and not config.model.hidden:
+        if not config.model.hidden and (
+            DENSE_ONLY.match(key) or (NETWORK_ONLY.match(key) and not config.model.finetune)
+        ):
             reasons[key] = "there are no model.hidden layers to train"
+        elif key == "model.optimiser.name" and "_target_" in config.model.optimiser:
+            reasons[key] = "model.optimiser._target_ takes its place"
         elif key == "data.val_fraction" and (config.data.folds or 1) > 1:
             reasons[key] = "with data.folds, each clip is held out once"
         elif section == "features" and override.input_line == f"{key}=null":

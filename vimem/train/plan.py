@@ -1,20 +1,27 @@
 """Decide where each configured feature comes from, given what the data set holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import pandas as pd
 
+from vimem.cache import key_of
+from vimem.data.arrays import ClipArrays
 from vimem.data.clips import ClipTable
 from vimem.data.matching import some
 from vimem.errors import VimemError
 from vimem.features.base import Feature
-from vimem.features.catalogue import FEATURES
-from vimem.features.fingerprint import Fingerprint
+from vimem.features.catalogue import FEATURES, feature_class
+from vimem.features.finetune import FINETUNE, Tokens
 from vimem.features.frame_memorability import FrameMemorability
 from vimem.features.saliency import Saliency
-from vimem.features.seen_pictures import HeadPoints
-from vimem.model.bundle import Bundle
+from vimem.features.text import Text
+from vimem.leaks.fingerprint import Fingerprint
+from vimem.leaks.seen_pictures import HeadPoints
+from vimem.model.architecture import UNPOOLED
+from vimem.model.bundle import restore_feature
 from vimem.model.file import read_model_file
 from vimem.paths import without_paths
 
@@ -23,72 +30,106 @@ DEFAULT_VECTORS = "glove-wiki-gigaword-100"
 
 @dataclass(frozen=True)
 class Plan:
-    computed: dict[str, Feature]
-    official: list[str]
-    vectors: str | None  # where the word vectors come from, if captions are read
-    components: dict[str, int]  # how many principal components to keep, for the features that ask for PCA
-    left_out: dict[str, str]  # name -> reason
     has_videos: bool
+    computed: dict[str, Feature] = field(default_factory=dict)
+    tokens: Tokens | None = None  # what is fine-tuned on
+    official: list[str] = field(default_factory=list)
+    arrays: dict[str, Path] = field(default_factory=dict)  # the user's own
+    vectors: str | None = None  # where the word vectors come from, if the captions' words are read
+    text: Text | None = None
+    components: dict[str, int] = field(default_factory=dict)  # how many to keep, for the features that ask for PCA
+    left_out: dict[str, str] = field(default_factory=dict)  # name -> reason
 
     def __post_init__(self) -> None:
-        if not (self.computed or self.official or self.vectors):
+        if not (self.computed or self.from_files or self.from_captions):
             reasons = "; ".join(f"{name}: {reason}" for name, reason in self.left_out.items()) or "none is configured"
             raise VimemError(f"no feature is left to learn from ({reasons})")
 
     @property
-    def extracted(self) -> dict[str, Feature]:
-        """What is taken from each video: the model's features, and those that guard against leaks."""
-        features = self.computed | ({Fingerprint.name: Fingerprint()} if self.has_videos else {})
-        if isinstance(memorability := self.computed.get(FrameMemorability.name), FrameMemorability):
-            features[HeadPoints.name] = HeadPoints(memorability.head)
-        return features
-
-    def without_head_that_saw(self, files: list[str]) -> "Plan":
-        """The plan for a data set in which these clips show the memorability head's training pictures."""
-        if not files:
-            return self
-        name = FrameMemorability.name
-        reason = (
-            f"its head was fitted on the pictures of {len(files)} of these clips ({some(without_paths(files))}), "
-            "so it already knows their scores"
-        )
-        computed = {key: feature for key, feature in self.computed.items() if key != name}
-        return replace(self, computed=computed, left_out=self.left_out | {name: reason})
+    def reads_video(self) -> bool:
+        return bool(self.computed or self.tokens)
 
     @property
-    def optional(self) -> list[str]:
-        """What a clip may lack. Beside a video, official files are optional; without one, they are all there is."""
-        return (self.official if self.computed else []) + (["captions"] if self.vectors else [])
+    def from_files(self) -> dict[str, str]:
+        return dict.fromkeys(self.arrays, "arrays") | dict.fromkeys(self.official, "official")
+
+    @property
+    def from_captions(self) -> list[str]:
+        return ["captions"] * bool(self.vectors) + ["text"] * bool(self.text)
+
+    @property
+    def optional(self) -> list[list[str]]:
+        """What a clip may lack. Beside a video, files of features are optional; without one, they are all there is."""
+        from_sound = [name for name, feature in self.computed.items() if feature.needs_sound]
+        sets = [list(self.from_files) if self.reads_video else [], self.from_captions, from_sound]
+        return [names for names in sets if names]
+
+    @property
+    def optional_names(self) -> list[str]:
+        return [name for names in self.optional for name in names]
+
+    @property
+    def not_in_video(self) -> list[str]:
+        """What a bare clip lacks."""
+        return [name for name in self.optional_names if name not in self.computed]
+
+    @property
+    def extracted(self) -> dict[str, Feature]:
+        """What is taken from each video: the model's features, and those that guard against leaks."""
+        more: list[Feature | None] = [self.tokens, Fingerprint() if self.has_videos else None]
+        if isinstance(memorability := self.computed.get(FrameMemorability.name), FrameMemorability):
+            more.append(HeadPoints(memorability.head))
+        return self.computed | {feature.name: feature for feature in more if feature}
+
+    @property
+    def key(self) -> str:
+        """Equal for plans that load the same."""
+        features = [feature.cache_key or uuid4() for feature in self.extracted.values()]
+        return key_of(features, self.official, self.arrays, self.text, bool(self.vectors))
+
+    def without(self, reasons: dict[str, str]) -> "Plan":
+        computed = {name: feature for name, feature in self.computed.items() if name not in reasons}
+        return replace(self, computed=computed, left_out=self.left_out | reasons)
 
     def saliency(self) -> Saliency:
         own = self.computed.get("saliency")
-        return own if isinstance(own, Saliency) else Bundle.restore(read_model_file("default")).saliency
+        return own if isinstance(own, Saliency) else restore_feature(read_model_file("default"), "saliency")
 
     def table(self) -> pd.DataFrame:
-        sources = dict.fromkeys(self.computed, "computed from the video")
+        sources = {
+            name: f"computed from the {'sound' if f.needs_sound else 'video'}" for name, f in self.computed.items()
+        }
+        if self.tokens:
+            sources[FINETUNE] = f"the last {self.tokens.blocks} blocks of {self.tokens.backbone}, fine-tuned"
         sources |= dict.fromkeys(self.official, "the data set's official files")
+        sources |= {name: f"arrays from {path}" for name, path in self.arrays.items()}
         sources |= {"captions": f"word vectors from {self.vectors}"} if self.vectors else {}
+        sources |= {"text": f"the captions, encoded by {', '.join(self.text.encoders)}"} if self.text else {}
         sources |= {name: f"left out: {reason}" for name, reason in self.left_out.items()}
         return pd.DataFrame({"feature": list(sources), "source": without_paths(list(sources.values()))})
 
 
-def plan_features(config: dict[str, dict[str, Any] | None], table: ClipTable) -> Plan:
-    has_videos = bool(table.rows["path"].notna().all())
-    computed, official, components, left_out, vectors = {}, [], {}, {}, None
+def plan_features(config: dict[str, dict[str, Any] | None], finetune: dict[str, Any] | None, table: ClipTable) -> Plan:
+    has_videos, has_captions = bool(table.rows["path"].notna().all()), any(table.rows["captions"])
+    computed, official, arrays, components, left_out, vectors, text = {}, [], {}, {}, {}, None, None
     for name, settings in config.items():
         settings = {key: value for key, value in (settings or {}).items() if value is not None}
         if (pca := settings.pop("pca", None)) is not None:
-            if name in ("saliency", "captions"):
+            if name in UNPOOLED:
                 raise VimemError(f"features.{name}.pca: {name} has a fork of its own, and takes no PCA")
             components[name] = pca
 
-        if name == "captions":
-            if any(table.rows["captions"]):
-                vectors = settings.get("vectors", DEFAULT_VECTORS)
-            else:
-                left_out[name] = "the data set has no captions"
-        elif has_videos and name in FEATURES and (name != "c3d" or "weights" in settings):
-            computed[name] = _build(name, settings)
+        if name in ("captions", "text") and not has_captions:
+            left_out[name] = "the data set has no captions"
+        elif name == "captions":
+            vectors = settings.get("vectors", DEFAULT_VECTORS)
+        elif name == "text":
+            text = Text(**settings)
+        elif "file" in settings and not feature_class(name):
+            arrays[name] = Path(settings["file"]).expanduser()
+            ClipArrays(arrays[name]).keys_of(list(table.rows["file"]))
+        elif has_videos and feature_class(name) and (name != "c3d" or "weights" in settings):
+            computed[name] = build_feature(name, settings)
         elif name in table.official and (name == "c3d" or not has_videos):
             official.append(name)
         elif not has_videos:
@@ -97,14 +138,24 @@ def plan_features(config: dict[str, dict[str, Any] | None], table: ClipTable) ->
             left_out[name] = "the data set has no C3D files, and features.c3d.weights names no weights"
         else:
             left_out[name] = "it cannot be computed from the video, so new clips would not have it"
-    return Plan(computed, official, vectors, components, left_out, has_videos)
+
+    if not has_videos and (finetune or not (official or arrays or vectors or text)):
+        instead = (
+            "fine-tuning needs them" if finetune else "there are no captions or feature files to learn from either"
+        )
+        raise VimemError(
+            f"{table.source}: found none of the clips that it names ({some(table.rows['file'])}), and {instead}"
+        )
+    tokens = Tokens(finetune["backbone"], finetune["blocks"]) if finetune else None
+    return Plan(has_videos, computed, tokens, official, arrays, vectors, text, components, left_out)
 
 
-def _build(name: str, settings: dict[str, Any]) -> Feature:
-    if "head" in settings:  # a head is taken from a model: a shipped one by name, or any by its file
-        donor = Bundle.restore(read_model_file(settings["head"]))
-        fitted = (donor.features | {"saliency": donor.saliency}).get(name)
-        if fitted is None:
+def build_feature(name: str, settings: dict[str, Any]) -> Feature:
+    if name in FEATURES and "head" in settings:  # a head is taken from a model: a shipped one by name, or any file
+        donor = read_model_file(settings["head"])
+        if "head_backbones" not in donor.description["features"].get(name, {}):
             raise VimemError(f"features.{name}.head: {settings['head']} holds no {name} head")
-        settings = settings | fitted.settings()
-    return FEATURES[name](**settings)
+        return restore_feature(donor, name)
+    kind = feature_class(name)
+    assert kind is not None
+    return kind(**settings)

@@ -7,79 +7,100 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from omegaconf import OmegaConf
 
-from vimem.model.bundle import About, Bundle
 from vimem.model.file import FILE_NAME
 from vimem.output import whole_file
 from vimem.paths import without_paths
 from vimem.report.table import write_table
 from vimem.report.training import worst_misses, write_training_report
-from vimem.report.verdict import figure, verdict, with_interval
-from vimem.train.assess import predict_held_out, summarise
-from vimem.train.datamodule import ClipDataModule
-from vimem.train.fit import Fitted, fit
+from vimem.report.verdict import figure, result_sets, verdict, with_interval
+from vimem.train.assess import mean_attention, predict_held_out, shuffle_count, summarise, summarise_test
+from vimem.train.dataset import Dataset
 from vimem.train.sources import GENERATED
+from vimem.train.trainer import fit
 from vimem.video.frames import Sampling, Window
 from vimem.video.pool import DecoderPool, Job
 
 log = logging.getLogger(__name__)
 
-PREDICTION_COLUMNS = ["file", "score", "low", "high", "bare_score", "label", "fold", "group"]
-RESULTS = (FILE_NAME, "predictions.csv", "report.html", "metrics.json")
+PER_TASK = ["score", "low", "high", "bare_score", "label"]
+PREDICTION_COLUMNS = ["file", *PER_TASK, "fold", "group"]
+RESULTS = (FILE_NAME, "predictions.csv", "test_predictions.csv", "report.html", "metrics.json")
 THUMBNAIL = Sampling((0.5,), (240, 240), fit="whole")
 
 
-def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> dict[str, Any]:
-    """Returns what metrics.json holds."""
-    config, outputs = data.config, {name: folder / name for name in RESULTS}
-    table = data.table.rows
+def fits_of(dataset: Dataset) -> dict[str, np.ndarray]:
+    """The training clips of each fit, by its name. The last one's model is saved."""
+    fits = {f"fold{fold}": training for fold, (training, _) in enumerate(dataset.splits)}
+    # Where only the test clips are given, the others were all meant for training.
+    only_test_given = len(dataset.test) and not (dataset.table.rows["split"] == "val").any()
+    return fits | {"all": dataset.all_but_test} if dataset.config.refit or len(fits) > 1 or only_test_given else fits
 
-    if config.data.folds is None and len(data.splits) > 1:
+
+def fit_and_report(dataset: Dataset, folder: Path, overrides: list[str]) -> dict[str, Any]:
+    """Returns what metrics.json holds."""
+    config, outputs = dataset.config, {name: folder / name for name in RESULTS}
+    if config.data.folds is None and len(dataset.splits) > 1:
         log.info("One split would hold out too little to measure on, so this run cross-validates.")
     parts, curves, inner = [], [], []
-    for fold, (training, held_out) in enumerate(data.splits):
-        which = f"Fold {fold}: fitting" if len(data.splits) > 1 else "Fitting"
+    shuffles = shuffle_count(sum(len(held_out) for _, held_out in dataset.splits))
+    for fold, (name, training) in enumerate(fits_of(dataset).items()):
+        if name == "all":
+            log.info(
+                "Fitting the saved model on all %d clips%s",
+                len(training),
+                " but the test ones" * bool(len(dataset.test)),
+            )
+            module = fit(dataset, training, folder, name)
+            break
+        held_out = dataset.splits[fold][1]
+        which = f"Fold {fold}: fitting" if len(dataset.splits) > 1 else "Fitting"
         log.info("%s on %d clips, with %d held out", which, len(training), len(held_out))
-        fitted = fit(data, training, folder, f"fold{fold}")
-        parts.append(predict_held_out(data, fitted, training, held_out).assign(fold=fold))
-        curves.append(fitted.curve.assign(fold=fold))
-        inner.append(fitted.inner_spearman)
-    if config.refit or len(data.splits) > 1:
-        log.info("Fitting the saved model on all %d clips", len(table))
-        training = np.arange(len(table))
-        fitted = fit(data, training, folder, "all")
+        module = fit(dataset, training, folder, name)
+        assert module.calibration is not None
+        parts.append([table.assign(fold=fold) for table in predict_held_out(module, held_out, shuffles)])
+        curves.append(pd.DataFrame(module.curve).assign(fold=fold))
+        inner.append(module.calibration.val_spearman)
 
-    predictions = pd.concat(parts).sort_index()
-    predictions = predictions.assign(file=table["file"], label=table["score"], group=data.groups[predictions.index])
-    metrics = summarise(predictions) | {
+    predictions = [pd.concat(folds).sort_index() for folds in zip(*parts, strict=True)]  # for each task
+    tests = predict_held_out(module, dataset.test) if len(dataset.test) else []
+    figures = [
+        summarise(table)
+        | (summarise_test(tests[task]) if tests else {})
+        | {"network_share": float(module.net.dense_shares[0, task])}
+        for task, table in enumerate(predictions)
+    ]
+    metrics = figures[0] | {"long_term": figures[-1]} if len(figures) > 1 else figures[0]
+    metrics |= {
         "inner_spearman": float(np.mean(inner)),
-        "network_share": float(fitted.net.dense_shares[0]),
         "task": config.task.name,
         "seed": config.seed,
-        "generated": data.table.generated,
+        "generated": dataset.table.generated,
         "train_clips": len(training),
-        "val_clips": len(predictions),
+        "val_clips": len(predictions[0]),
+        "given_splits": [split for split in ("val", "test") if (dataset.table.rows["split"] == split).any()],
         "overrides": overrides,
-        "features": dict(data.plan.table().to_numpy()),
-        "left_out": data.table.left_out,
-        "notes": data.loaded.notes,
-        "duplicates": data.duplicate_sets(),
-        "seen_by_head": data.loaded.seen_by_head,
+        "features": dict(dataset.plan.table().to_numpy()),
+        "temporal_attention": {name: weights.tolist() for name, weights in mean_attention(module, training).items()},
+        "left_out": dataset.table.left_out,
+        "notes": dataset.loaded.notes,
+        "duplicates": dataset.duplicate_sets(),
+        "seen_by_head": dataset.loaded.seen_by_head,
     }
-    metrics = without_paths(metrics)
-    predictions = predictions[PREDICTION_COLUMNS]
+    metrics, table = without_paths(metrics), dataset.table.rows
 
-    _bundle(data, fitted, len(training), folder).save(outputs[FILE_NAME])
-    write_table(predictions, outputs["predictions.csv"])
+    module.save(outputs[FILE_NAME])
+    write_table(_side_by_side(predictions), outputs["predictions.csv"])
+    if tests:
+        write_table(_side_by_side(tests), outputs["test_predictions.csv"])
     write_training_report(
         outputs["report.html"],
         title=f"Training run {folder.name}",
         metrics=metrics,
-        predictions=predictions,
-        curves=pd.concat(curves),
-        features=data.plan.table(),
-        thumbnails=_thumbnails(table[table["file"].isin(worst_misses(predictions)["file"])]),
+        predictions=predictions[0],
+        curves=pd.concat(curves).rename(columns={"loss": "inner_loss", "spearman": "inner_spearman"}),
+        features=dataset.plan.table(),
+        thumbnails=_thumbnails(table[table["file"].isin(worst_misses(predictions[0])["file"])]),
     )
     with whole_file(outputs["metrics.json"]) as draft:  # last, as the sign of a finished run
         draft.write_text(json.dumps(metrics, indent=2, allow_nan=False) + "\n", encoding="utf-8")
@@ -87,21 +108,9 @@ def fit_and_report(data: ClipDataModule, folder: Path, overrides: list[str]) -> 
     return metrics
 
 
-def _bundle(data: ClipDataModule, fitted: Fitted, clips: int, folder: Path) -> Bundle:
-    task, generated = data.config.task, data.table.generated
-    learnt = "GENERATED clips, and its scores say nothing about people" if generated else "labelled clips"
-    score = "the label that it would get" if data.config.data.name == "csv" else task.meaning
-    config: Any = OmegaConf.to_container(data.config, resolve=True)
-    about = About(
-        name=folder.name,
-        task=task.name,
-        meaning=f"A clip's score estimates {score}. This model learnt from {clips:,} {learnt}.",
-        close_gap=fitted.close_gap,
-        generated=generated,
-        used_other_task=fitted.used_other_task,
-        config=config,
-    )
-    return Bundle(fitted.net, data.plan.computed, data.plan.official, fitted.vocabulary, data.plan.saliency(), about)
+def _side_by_side(tasks: list[pd.DataFrame]) -> pd.DataFrame:
+    first = tasks[0][[name for name in PREDICTION_COLUMNS if name in tasks[0]]]
+    return pd.concat([first, *(table[PER_TASK].add_prefix("long_term_") for table in tasks[1:])], axis=1)
 
 
 def _thumbnails(rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -115,16 +124,17 @@ def _thumbnails(rows: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _announce(metrics: dict[str, Any], folder: Path) -> None:
-    folds = metrics["folds"]
-    how = f", as the mean of {len(folds)} folds" if len(folds) > 1 else ""
-    how += "" if metrics["no_interval"] else ", with 95% intervals"
-    log.info("Spearman on %d held-out clips%s:", metrics["val_clips"], how)
-    for prefix, label in {"val": "ViMemNet", "val_bare": "  on bare clips", "ridge": "ridge regression"}.items():
-        if f"{prefix}_spearman" in metrics:
-            log.info("  %-19s%s", label, with_interval(metrics, f"{prefix}_spearman"))
-    if len(folds) > 1:
-        log.info("  %-19s%s", "ViMemNet by fold", ", ".join(figure(fold["val_spearman"]) for fold in folds))
-    log.info(" ".join(verdict(metrics)))
+    for title, figures in result_sets(metrics).items():
+        folds = figures.get("folds", [])
+        how = f", as the mean of {len(folds)} folds" if len(folds) > 1 else ""
+        how += "" if figures["no_interval"] else ", with 95% intervals"
+        log.info("Spearman on %d %s%s:", figures["val_clips"], title, how)
+        for prefix, label in {"val": "ViMemNet", "val_bare": "  on bare clips", "ridge": "ridge regression"}.items():
+            if f"{prefix}_spearman" in figures:
+                log.info("  %-19s%s", label, with_interval(figures, f"{prefix}_spearman"))
+        if len(folds) > 1:
+            log.info("  %-19s%s", "ViMemNet by fold", ", ".join(figure(fold["val_spearman"]) for fold in folds))
+        log.info(" ".join(verdict(figures)))
     if metrics["generated"]:
         log.warning(GENERATED)
     log.info("The model, its predictions and a report are in %s", folder)

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,15 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from vimem.cache import key_of
+from vimem.cache import Cache, key_of
 from vimem.errors import ClipError, VimemError
 from vimem.model.file import SHIPPED
 from vimem.output import whole_file
+from vimem.plugins import import_plugins
 from vimem.progress import progress
-from vimem.train.datamodule import ClipDataModule
+from vimem.train.dataset import Dataset, Labelled
 from vimem.train.overrides import key_in
-from vimem.train.schema import PATH_KEY
+from vimem.train.schema import PATH_KEY, Model
 
 RECORD_FILE = "run.yaml"
 
@@ -62,6 +63,10 @@ def read_record(folder: Path) -> Record | None:
 def resumed_config(record: Record, folder: Path, given: DictConfig, overrides: list[str]) -> DictConfig:
     """The run's own settings, with its files wherever they now are. `overrides` may say where, and nothing else."""
     config = OmegaConf.create(record.config)
+    if not config.model.keys() >= {one.name for one in fields(Model)}:
+        raise VimemError(
+            f"cannot resume {folder}: an earlier release of vimem started it. Start a new run without resume."
+        )
     changes = {key_in(item): item for item in overrides if key_in(item) != "resume" and item not in record.overrides}
     for key, item in changes.items():
         if key not in record.paths or item.startswith("~"):
@@ -72,6 +77,7 @@ def resumed_config(record: Record, folder: Path, given: DictConfig, overrides: l
         if not (found := [place for place in places if place.exists()]):
             raise VimemError(f"cannot resume {folder}: {places[0]} is gone. If it has moved, add {key}=PATH.")
         OmegaConf.update(config, key, str(found[0]))
+    import_plugins(config.get("plugins", []))
     return config
 
 
@@ -80,6 +86,7 @@ def _named_paths(config: DictConfig) -> dict[str, Path]:
     keys = [f"data.{key}" for key in config.data]
     keys += [f"features.{name}.{key}" for name, settings in config.features.items() for key in settings or {}]
     named = {key: OmegaConf.select(config, key) for key in keys if PATH_KEY.fullmatch(key)}
+    named |= {f"plugins.{n}": name for n, name in enumerate(config.get("plugins", [])) if name.endswith(".py")}
     paths = {
         key: Path(name).expanduser()
         for key, name in named.items()
@@ -88,30 +95,33 @@ def _named_paths(config: DictConfig) -> dict[str, Path]:
     return {key: path for key, path in paths.items() if path.exists()}
 
 
-def source_digests(data: ClipDataModule) -> dict[str, str]:
+def source_digests(data: Labelled) -> dict[str, str]:
     """Of what is known before the features are loaded. They follow the content, wherever it lies."""
-    rows, vectors = data.table.rows, data.word_vectors
+    rows, vectors, cache = data.table.rows, data.word_vectors, Cache()
 
     def clip_key(path: Path) -> str | None:
         with suppress(ClipError):
-            return data.cache.clip_key(path)
+            return cache.clip_key(path)
         return None
 
-    settings = {name: feature.settings() | {"weights": None} for name, feature in data.plan.computed.items()}
+    settings = {
+        name: [feature.settings() | {"weights": None}, feature.plugin_key]
+        for name, feature in data.plan.computed.items()
+    }
     return {
         "labels": key_of(rows.drop(columns=["path", "captions"]).to_numpy().tolist()),
         "captions": key_of(rows["captions"].tolist()),
         "clips": key_of([clip_key(path) for path in progress(rows["path"].dropna(), "Reading clips")]),
-        "features": key_of(settings, data.plan.official),
+        "features": key_of(settings, data.plan.from_files, data.plan.text),
         "word vectors": key_of(vectors and (vectors.words, _digest(vectors.vectors))),
     }
 
 
-def loaded_digests(data: ClipDataModule) -> dict[str, str]:
+def loaded_digests(data: Dataset) -> dict[str, str]:
     splits = [[part.tolist() for part in split] for split in data.splits]
     return {
         "splits": key_of(data.table.rows["file"].tolist(), splits, data.groups.tolist()),
-        "official files": key_of([_digest(data.inputs.values[name].cpu().numpy()) for name in data.plan.official]),
+        "feature files": key_of([_digest(data.loaded.inputs.values[name].numpy()) for name in data.plan.from_files]),
     }
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from omegaconf import DictConfig
 
 from vimem.errors import VimemError
-from vimem.features.device import choose_device
 from vimem.output import check_outputs
+from vimem.plugins import import_plugins
 from vimem.train import UNFINISHED
-from vimem.train.datamodule import ClipDataModule, Loaded
+from vimem.train.dataset import Dataset, Labelled, load_data, open_data
+from vimem.train.features import Loaded
 from vimem.train.folder import HYDRA_FOLDER, LOG_FILE, locked, log_file, replacing, save_hydra_configs
-from vimem.train.results import RESULTS, fit_and_report
+from vimem.train.results import RESULTS, fit_and_report, fits_of
 from vimem.train.resume import (
     RECORD_FILE,
     Record,
@@ -26,8 +27,7 @@ from vimem.train.resume import (
     source_digests,
     write_record,
 )
-from vimem.train.settings import check_settings
-from vimem.train.sources import check_features_used
+from vimem.train.trainer import fit, is_first_process
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,10 @@ def train(
 
     Until the features are loaded, a failure leaves the folder as it was.
     """
+    import_plugins(config.get("plugins", []))  # a sweep's launcher may have started this process afresh
+    if not is_first_process(config):
+        _follow(config, folder, overrides, kept)
+        return {}
     with locked(folder), log_file(folder) as begin_log:
         if config.resume and (record := read_record(folder)):
             data = open_data(resumed_config(record, folder, config, overrides), [])
@@ -46,48 +50,48 @@ def train(
             if (folder / "metrics.json").exists() and not (folder / UNFINISHED).exists():
                 log.info("%s has already finished", folder)
                 return json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
-            record = _go_on(data, folder, record, kept)
+            dataset, record = _go_on(data, folder, record, kept)
         elif isinstance(config.resume, str):
             raise VimemError(f"{folder} holds no run to resume")
         else:
             data = open_data(config, overrides)
-            record = _start(data, folder, overrides, kept)
+            dataset, record = _start(data, folder, overrides, kept)
         write_record(record, folder)
         begin_log()
-        metrics = fit_and_report(data, folder, record.overrides)
+        metrics = fit_and_report(dataset, folder, record.overrides)
         shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
         return metrics
 
 
-def open_data(config: DictConfig, overrides: list[str]) -> ClipDataModule:
-    """Make every check that needs no clip to be decoded."""
-    check_settings(config)
-    device = choose_device(config.trainer.accelerator)
-    if "mixed" in str(config.trainer.get("precision")) and device.type == "cpu":  # many CPUs have no 16-bit LSTM
-        raise VimemError(f"trainer.precision={config.trainer.precision} needs a GPU")
-    data = ClipDataModule(config, device)
-    check_features_used(data.plan, overrides)
-    return data
+def _follow(config: DictConfig, folder: Path, overrides: list[str], kept: dict[str, Loaded] | None) -> None:
+    """Take part in each fit of a run that another process leads. That one writes all of the files."""
+    record = read_record(folder) if config.resume else None
+    labelled = (
+        open_data(resumed_config(record, folder, config, overrides), []) if record else open_data(config, overrides)
+    )
+    dataset = load_data(labelled, kept)
+    for name, training in fits_of(dataset).items():
+        fit(dataset, training, folder, name, resume=record is not None)
 
 
-def _start(data: ClipDataModule, folder: Path, overrides: list[str], kept: dict[str, Loaded] | None) -> Record:
-    check_outputs([folder / name for name in RESULTS], [Path(data.table.source)])
-    digests = source_digests(data)
+def _start(
+    labelled: Labelled, folder: Path, overrides: list[str], kept: dict[str, Loaded] | None
+) -> tuple[Dataset, Record]:
+    config, digests = labelled.config, source_digests(labelled)
+    check_outputs([folder / name for name in RESULTS], [Path(labelled.table.source)])
     with replacing(folder, run_files(folder), [folder / name for name in (RECORD_FILE, UNFINISHED, HYDRA_FOLDER)]):
-        write_record(new_record(data.config, overrides, folder, digests), folder)  # extraction may be interrupted too
+        write_record(new_record(config, overrides, folder, digests), folder)  # extraction may be interrupted too
         (folder / UNFINISHED).mkdir()
-        save_hydra_configs(folder, data.config)
-        data.load(kept)
-    return new_record(data.config, overrides, folder, digests | loaded_digests(data))
+        save_hydra_configs(folder, config)
+        dataset = load_data(labelled, kept)
+    return dataset, new_record(config, overrides, folder, digests | loaded_digests(dataset))
 
 
-def _go_on(data: ClipDataModule, folder: Path, record: Record, kept: dict[str, Loaded] | None) -> Record:
-    if not record.digests:
-        raise VimemError(f"cannot resume {folder}: it has no record of its split. Start a new run without resume.")
-    data.load(kept)
-    digests = loaded_digests(data)
+def _go_on(labelled: Labelled, folder: Path, record: Record, kept: dict[str, Loaded] | None) -> tuple[Dataset, Record]:
+    dataset = load_data(labelled, kept)
+    digests = loaded_digests(dataset)
     check_unchanged(record, digests, folder)
-    return new_record(data.config, record.overrides, folder, record.digests | digests)
+    return dataset, new_record(dataset.config, record.overrides, folder, record.digests | digests)
 
 
 def run_files(folder: Path) -> list[Path]:

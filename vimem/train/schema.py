@@ -8,7 +8,6 @@ from hydra.core.config_store import ConfigStore
 from pydantic import AfterValidator, Field, TypeAdapter
 
 Count = Annotated[int, Field(ge=1, lt=2**31)]
-One = Annotated[int, Field(ge=1, le=1)]  # Literal[1] would take true
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Probability = Annotated[float, Field(ge=0, lt=1)]
@@ -17,13 +16,15 @@ Batches = Count | Annotated[float, Field(gt=0, le=1)]  # a number of them, or a 
 Name = Annotated[str, Field(min_length=1)]  # an unset shell variable leaves an empty one
 
 # The settings that may name a file or a folder.
-PATH_KEY = re.compile(r"data\.(root|labels|captions)|features\.\w+\.(weights|vectors|head)|resume|hydra\.\w+\.dir")
+PATH_KEY = re.compile(
+    r"data\.(root|labels|captions|val|test)|features\.\w+\.(weights|vectors|head|file)|resume|hydra\.\w+\.dir"
+)
 
 
 @dataclass
 class Task:
     # OmegaConf cannot read a Literal in the sections that Hydra is given.
-    name: Annotated[str, AfterValidator(TypeAdapter(Literal["short_term", "long_term"]).validate_python)]
+    name: Annotated[str, AfterValidator(TypeAdapter(Literal["short_term", "long_term", "both"]).validate_python)]
     meaning: str
 
 
@@ -37,6 +38,18 @@ class Data:
     inner_fraction: Fraction
     labels: Name | None = None
     captions: Name | None = None
+    val: Name | None = None
+    test: Name | None = None
+
+
+@dataclass
+class Finetune:
+    backbone: str
+    blocks: Count
+    rank: Count
+    epochs: Count
+    frames: Annotated[int, Field(ge=1, le=10)]
+    token_dropout: Probability
 
 
 @dataclass
@@ -48,8 +61,11 @@ class Model:
     weigh_by_responses: bool
     use_short_term: bool
     batch_size: Count
-    patience: Count
-    optimiser: dict[str, Any]  # one of OPTIMISER_SETTINGS
+    patience: Count | None
+    optimiser: dict[str, Any]  # one of OPTIMISER_SETTINGS, or a `_target_` and its arguments, as are the next two
+    loss: dict[str, Any] = field(default_factory=lambda: {"_target_": "torch.nn.MSELoss"})
+    scheduler: dict[str, Any] = field(default_factory=dict)
+    finetune: Finetune | None = None
 
 
 @dataclass
@@ -80,9 +96,9 @@ class Trainer:
     """The arguments of lightning.Trainer that take effect. vimem sets the others, or has no use for them."""
 
     accelerator: str
-    devices: One | Literal["auto"]
+    devices: Count | Literal["auto"]
     max_epochs: Count
-    num_nodes: One = 1
+    num_nodes: Count = 1
     min_epochs: Count | None = None
     max_steps: Count = -1
     min_steps: Count | None = None
@@ -106,10 +122,12 @@ class Trainer:
 class Training:
     task: Task
     data: Data
-    features: dict[str, dict[str, Any] | None]  # each takes `pca`, and the arguments of its Feature class
+    features: dict[str, dict[str, Any] | None]  # each takes `pca`, and a `file` or its Feature class's arguments
     model: Model
     trainer: Trainer
     logger: dict[str, dict[str, Any]] = field(default_factory=dict)  # each takes the arguments of its `_target_`
+    callbacks: dict[str, dict[str, Any]] = field(default_factory=dict)  # the same
+    plugins: list[Name] = field(default_factory=list)
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     refit: bool
     resume: bool | Name

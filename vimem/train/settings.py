@@ -1,21 +1,27 @@
 """Refuse a config that cannot work, before any work is done."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from difflib import get_close_matches
 from inspect import Parameter, signature
 from tempfile import TemporaryDirectory
-from typing import Any, get_args, get_origin
+from types import MethodType
+from typing import TYPE_CHECKING, Any, get_args, get_origin
 
-from hydra._internal.utils import _locate
-from hydra.errors import HydraException
+from hydra._internal.utils import _locate as locate  # the public get_object logs its errors as well as raising them
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from vimem.errors import VimemError
+from vimem.plugins import import_plugins
 from vimem.train.schema import OPTIMISER_SETTINGS, Count, Name, Training
+
+if TYPE_CHECKING:
+    import torch
 
 SET_BY_VIMEM = {"save_dir", "log_dir", "version"}  # of a logger's arguments
 
@@ -23,18 +29,28 @@ SET_BY_VIMEM = {"save_dir", "log_dir", "version"}  # of a logger's arguments
 def check_settings(config: DictConfig, schema: type = Training) -> None:
     """Hydra checks what it merges, but neither ranges nor what is added with a plus."""
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    if type(devices := OmegaConf.select(config, "trainer.devices")) is int and devices > 1:
-        raise VimemError(
-            f"trainer.devices={devices}: one run is too short to gain from several GPUs. Give each GPU its own "
-            "trials instead: a sweep with hydra/launcher=submitit_slurm, or a process each with CUDA_VISIBLE_DEVICES."
-        )
     _check_section("", settings, *_arguments_of(schema))
-    _check_optimiser(settings["model"]["optimiser"])
+    if "_target_" not in settings["model"]["optimiser"]:
+        _check_optimiser(settings["model"]["optimiser"])
     _check_combinations(settings)
+    import_plugins(settings.get("plugins", []))
     for name, given in settings["features"].items():  # these last, as they import torch and Lightning
-        _check_feature(name, {key: value for key, value in (given or {}).items() if value is not None})
+        check_feature(name, {key: value for key, value in (given or {}).items() if value is not None})
     for name, given in settings.get("logger", {}).items():
         _check_logger(f"logger.{name}", given)
+    _check_targets(settings)
+
+
+def check_devices(config: DictConfig, device: "torch.device") -> None:
+    import torch
+
+    if device.type == "cuda" and process_count(config) > (count := torch.cuda.device_count()):
+        raise VimemError(f"trainer.devices={config.trainer.devices}, but PyTorch finds {count} CUDA devices")
+
+
+def process_count(config: DictConfig) -> int:
+    """On each node."""
+    return 1 if config.trainer.devices == "auto" else config.trainer.devices
 
 
 def unknown_setting(key: str, known: Collection[str]) -> str:
@@ -45,6 +61,8 @@ def unknown_setting(key: str, known: Collection[str]) -> str:
 
 
 def _check_value(key: str, value: Any, annotation: Any) -> None:
+    if value is not None and len(choices := get_args(annotation)) == 2 and is_dataclass(choices[0]):
+        annotation = choices[0]  # a section that may be null
     if is_dataclass(annotation) or get_origin(annotation) is dict:
         if not isinstance(value, dict):
             raise VimemError(f"{key}={value}: it must be a section of settings, written as {key}.NAME=VALUE")
@@ -107,8 +125,19 @@ def _check_optimiser(given: dict[str, Any]) -> None:
 
 def _check_combinations(settings: dict[str, Any]) -> None:
     data, model, trainer = settings["data"], settings["model"], settings["trainer"]
-    if not (model["kernel"] or model["hidden"]):
+    if not (model["kernel"] or model["hidden"] or model["finetune"]):
         raise VimemError("model.kernel=false: it must be true when there are no model.hidden layers")
+    if model["hidden"] and model["finetune"]:
+        raise VimemError(
+            "model.hidden: the fine-tuned backbone takes the place of the dense layers, so it must be null"
+        )
+    for name in ("devices", "num_nodes"):
+        if trainer.get(name, 1) not in (1, "auto") and not model["finetune"]:
+            raise VimemError(
+                f"trainer.{name}={trainer[name]} is for experiment=finetune: any other run is too short to gain from "
+                "several GPUs. Give each GPU its own trials instead: a sweep with hydra/launcher=submitit_slurm, or a "
+                "process each with CUDA_VISIBLE_DEVICES."
+            )
     for name in ("labels", "captions"):
         if data["name"] == "csv" and data.get(name):
             raise VimemError(
@@ -124,28 +153,82 @@ def _check_combinations(settings: dict[str, Any]) -> None:
         raise VimemError(f"shard={settings['shard']}: it must be less than shards={settings['shards']}")
 
 
-def _check_feature(name: str, given: dict[str, Any]) -> None:
-    from vimem.data.official import OFFICIAL_LENGTHS
-    from vimem.features.catalogue import FEATURES
+def check_feature(name: str, given: dict[str, Any]) -> None:
+    from torch.nn import ModuleDict
 
-    if name not in (known := {*FEATURES, *OFFICIAL_LENGTHS, "captions"}):
-        raise VimemError(unknown_setting(f"features.{name}", known))
-    types = {"vectors": Name} if name == "captions" else _arguments_of(FEATURES[name])[0] if name in FEATURES else {}
-    types.pop("digest", None)  # computed from the weights
-    types |= {key: Name for key in ("head", "weights") if key in types}  # a config names their files
-    _check_section(f"features.{name}", given, types | {"pca": Count}, types.keys() & {"head"})
+    from vimem.data.official import OFFICIAL_LENGTHS
+    from vimem.features.base import PLUGINS
+    from vimem.features.catalogue import FEATURES, RESERVED, feature_class
+    from vimem.features.text import Text
+
+    key, kind = f"features.{name}", Text if name == "text" else feature_class(name)
+    is_own = name in PLUGINS or "file" in given
+    if is_own and (name in RESERVED or hasattr(ModuleDict(), name) or not re.fullmatch(r"\w+", name)):
+        raise VimemError(
+            f"{key}: a feature of your own needs another name, of letters, digits and _, such as my_feature"
+        )
+    if not is_own and name not in (known := {*FEATURES, *PLUGINS, *OFFICIAL_LENGTHS, "captions", "text"}):
+        advice = (
+            f" For one of your own, add +{key}.file=FILE.npz, or name the code of its class with plugins=[FILE.py]."
+        )
+        raise VimemError(unknown_setting(key, known) + advice)
+    types, required = _arguments_of(MethodType(kind.__init__, kind)) if kind else ({"file": Name} if is_own else {}, [])
+    if not is_own:
+        types.pop("digest", None)  # computed from the weights
+        types |= {one: Name for one in ("head", "weights") if one in types}  # a config names their files
+        types, required = types | ({"vectors": Name} if name == "captions" else {}), list(types.keys() & {"head"})
+    _check_section(key, given, types | {"pca": Count}, required)
+
+
+def _check_targets(settings: dict[str, Any]) -> None:
+    """Build each once, and try the loss, as nothing else can tell whether they take their settings."""
+    import torch
+    from lightning import Callback
+
+    from vimem.train.optimisation import build_loss, build_optimiser, build_scheduler, weighted_loss
+
+    model, scores = settings["model"], torch.linspace(-1, 1, 8, requires_grad=True)
+    with _building("model.loss", model["loss"]):
+        if not weighted_loss(build_loss(model["loss"]), scores, scores.detach().cos(), torch.ones(8)).requires_grad:
+            raise VimemError("model.loss has no gradient in the scores, so nothing would be learnt")
+    if "_target_" in model["optimiser"] or model["scheduler"]:
+        with _building("model.optimiser", {"_target_": model["optimiser"].get("name")} | model["optimiser"]):
+            optimiser = build_optimiser(model["optimiser"], [torch.zeros(2, 2, requires_grad=True)])
+            if not isinstance(optimiser, torch.optim.Optimizer):
+                raise TypeError("it must be a torch.optim.Optimizer")
+    if model["scheduler"]:
+        with _building("model.scheduler", model["scheduler"]):
+            if build_scheduler(model["scheduler"], optimiser, 100, "")["interval"] not in ("step", "epoch"):
+                raise ValueError("its interval must be step or epoch")
+    for name, given in settings.get("callbacks", {}).items():
+        with _building(f"callbacks.{name}", given):
+            if not isinstance(instantiate(given), Callback):
+                raise TypeError("it must be a Lightning callback")
+
+
+@contextmanager
+def _building(key: str, given: dict[str, Any]) -> Iterator[None]:
+    if "_target_" not in given:
+        raise VimemError(f"{key} needs a _target_: the full name of a class or a function")
+    try:
+        yield
+    except VimemError:
+        raise
+    except Exception as error:  # the user's code can fail in any way
+        cause = " ".join(str(error.__cause__ or error).split())
+        if extra := re.search(r"unexpected keyword argument '(\w+)'", cause):
+            cause += f"; leave it out, or remove it with '~{key}.{extra[1]}'"
+        raise VimemError(f"{key}: {given['_target_']} cannot be set up: {cause}") from error
 
 
 def _check_logger(key: str, given: dict[str, Any]) -> None:
     from lightning.pytorch.loggers import Logger, TensorBoardLogger
     from torch.utils.tensorboard import SummaryWriter
 
-    if "_target_" not in given:
-        raise VimemError(f"{key} is no logger: it needs a _target_, such as lightning.pytorch.loggers.CSVLogger")
     if taken := given.keys() & SET_BY_VIMEM:
         raise VimemError(f"{key}.{min(taken)} is set by vimem, which keeps each logger's files in the run's folder")
-    try:
-        target = _locate(str(given["_target_"]))
+    with _building(key, given):
+        target = locate(str(given["_target_"]))
         if not (isinstance(target, type) and issubclass(target, Logger)):
             raise VimemError(f"{key}._target_={given['_target_']}: it must be a Lightning logger")
         types = _arguments_of(target)[0]
@@ -157,5 +240,3 @@ def _check_logger(key: str, given: dict[str, Any]) -> None:
         _check_section(key, given, types | {"_target_": str})
         with TemporaryDirectory() as folder:
             instantiate(given, save_dir=folder, version="check")
-    except (ImportError, HydraException) as error:
-        raise VimemError(f"{key}: {given['_target_']} cannot be set up: {error.__cause__ or error}") from error

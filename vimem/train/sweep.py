@@ -5,10 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vimem.train import EARLIER
-from vimem.train.command import Trial
+from vimem.train.config import Trial
+from vimem.train.dataset import open_data
 from vimem.train.folder import ERROR_FILE, HYDRA_FOLDER, locked, set_aside
 from vimem.train.resume import changed_parts, check_unchanged, read_record, source_digests
-from vimem.train.run import open_data, run_files
+from vimem.train.run import run_files
 
 SWEEP_FILES = ("multirun.yaml", "optimization_results.yaml")
 

@@ -11,6 +11,7 @@ Source = Path | np.ndarray | Image.Image  # a file, uint8 RGB frames, or a pictu
 
 WINDOW_S = 7.0
 LONGEST_CLIP_S = 14.0  # anything longer is taken in windows
+SAMPLE_RATE_HZ = 16_000
 
 EVEN = tuple((index + 0.5) / 10 for index in range(10))
 KEY = (0.0, 0.5, 1.0)
@@ -46,3 +47,4 @@ class Window:
     frames: dict[Sampling, Frames]
     share: float = 1.0  # of its file's windows, for a progress bar
     note: str = ""  # what was done about the file's flaws so far; the last window's note is the file's
+    sound: np.ndarray | None = None  # (samples,) float32 mono, where it was asked for and is not silent

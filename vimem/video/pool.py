@@ -27,6 +27,7 @@ class Job(NamedTuple):
     path: Path
     samplings: Collection[Sampling]
     after_s: float = 0.0  # windows that end by then are left out
+    sound: bool = False
 
 
 # A fresh interpreter, where multiprocessing would fork CUDA's state or run the user's script again. -P keeps the
@@ -132,7 +133,9 @@ class _Worker:
         process = self._process = self._process or _start()
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(pickle.dumps((job.path.absolute(), tuple(job.samplings), job.after_s, threads)))
+            process.stdin.write(
+                pickle.dumps((job.path.absolute(), tuple(job.samplings), job.after_s, job.sound, threads))
+            )
             process.stdin.flush()
             while not self._killed:
                 self._silent_s, self._awaited = 0, True
@@ -187,4 +190,6 @@ def _start() -> subprocess.Popen[bytes]:
 
 
 def _bytes(event: Event) -> int:
-    return sum(frames.pixels.nbytes for frames in event.frames.values()) if isinstance(event, Window) else 0
+    if not isinstance(event, Window):
+        return 0
+    return sum(frames.pixels.nbytes for frames in event.frames.values()) + getattr(event.sound, "nbytes", 0)

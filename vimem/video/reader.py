@@ -28,6 +28,7 @@ def read_windows(
     threads: int = 1,
     on_progress: Callable[[], None] = lambda: None,
     after_s: float = 0.0,
+    sound: bool = False,
 ) -> Iterator[Window]:
     """Each window of `source` that shows a picture, in order and while the later ones are decoded.
 
@@ -36,7 +37,7 @@ def read_windows(
     read raises ClipError, which can come after some windows.
     """
     if isinstance(source, Path):
-        media = _open(source, threads, on_progress)
+        media = _open(source, threads, on_progress, sound)
     else:
         media = _from_array(source) if isinstance(source, np.ndarray) else from_image(source)
     previous = None
@@ -69,11 +70,12 @@ def _windows(media: Media, samplings: Collection[Sampling], after_s: float) -> I
             pictures.update([next(decoded)])
         intact = {index: picture for index, picture in pictures.items() if picture is not None}
         if window := _window(timeline, span, plan, intact):
-            yield replace(window, share=1 / len(every_span), note=media.full_note())
+            sound = media.sound.between(*span) if media.sound else None
+            yield replace(window, share=1 / len(every_span), note=media.full_note(), sound=sound)
     next(decoded, None)  # lets the decoder finish, and so count any damage after the last frame that was wanted
 
 
-def _open(path: Path, threads: int, on_progress: Callable[[], None]) -> Media:
+def _open(path: Path, threads: int, on_progress: Callable[[], None], sound: bool) -> Media:
     check_file(path)
     if image := open_image(path, on_progress):
         return image
@@ -81,11 +83,12 @@ def _open(path: Path, threads: int, on_progress: Callable[[], None]) -> Media:
     # Stills and arrays have no need of FFmpeg, which is slow to load.
     from vimem.video.decode import decode
     from vimem.video.scan import scan
+    from vimem.video.sound import Sound
 
     video = scan(path, on_progress)
     damage = Damage(video.timeline, video.length_s, video.cut_short)
     pictures = partial(decode, video, damage=damage, threads=threads, on_progress=on_progress)
-    return Media(video.timeline, pictures, damage=damage)
+    return Media(video.timeline, pictures, damage=damage, sound=Sound(video, on_progress) if sound else None)
 
 
 def _from_array(array: np.ndarray) -> Media:

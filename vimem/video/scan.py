@@ -41,6 +41,7 @@ class Video:
     codec: str
     size: tuple[int, int]  # the working (width, height), before any rotation
     timeline: Timeline
+    origin_s: float  # when the first frame appears, on the clock that the file's sound shares
     ranks: np.ndarray  # (packets,) each one's index in the timeline, or -1 if it shows no frame
     starts: np.ndarray  # (packets,) the keyframe packet from which each one can be decoded
     holed: np.ndarray  # (packets,) those with bytes that are known to be wrong
@@ -112,6 +113,7 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
         codec=codec.name,
         size=working_size(width * float(stream.sample_aspect_ratio or 1), height),
         timeline=timeline,
+        origin_s=float(np.nan_to_num(headers.pts_s[ranks.tolist().index(0)])),
         ranks=ranks,
         starts=starts,
         holed=headers.holed,

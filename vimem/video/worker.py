@@ -16,7 +16,14 @@ HEARTBEAT_S = 0.5
 
 
 # On Windows, loading a DLL can hang while another thread waits on stdin, so these are loaded before that thread starts.
-DECODERS = ("vimem.video.reader", "vimem.video.decode", "decord", "PIL.AvifImagePlugin", "PIL.WebPImagePlugin")
+DECODERS = (
+    "vimem.video.reader",
+    "vimem.video.decode",
+    "vimem.video.sound",
+    "decord",
+    "PIL.AvifImagePlugin",
+    "PIL.WebPImagePlugin",
+)
 
 
 def serve() -> None:
@@ -41,11 +48,11 @@ def serve() -> None:
             send(HEARTBEAT)
 
     while True:
-        path, samplings, after_s, threads = jobs.get()
+        path, samplings, after_s, sound, threads = jobs.get()
         try:
             from vimem.video.reader import read_windows  # here, so that a broken installation is reported too
 
-            for window in read_windows(path, samplings, threads, on_progress, after_s):
+            for window in read_windows(path, samplings, threads, on_progress, after_s, sound):
                 send(window)
             send(None)
         except ClipError as error:

@@ -28,6 +28,7 @@ function describe(item, clip) {
   byId("verdict").replaceChildren(
     element("b", "", text(".score b")),
     element("p", "", `90% interval ${text(".score small")}`),
+    element("p", "", text(".long-term")),
     element("p", "", text(".rivals")),
   );
   byId("chart-note").textContent = clip.timeline
@@ -35,6 +36,7 @@ function describe(item, clip) {
     : "The score of each sampled frame.";
   byId("previous").ariaDisabled = !neighbour(item, -1);
   byId("next").ariaDisabled = !neighbour(item, 1);
+  byId("attention-note").hidden = !clip.attention;
   byId("with-regions").hidden = !clip.regions;
   byId("without-regions").hidden = Boolean(clip.regions);
   byId("over-time").hidden = byId("moment").hidden = clip.times.length === 1 && !clip.timeline;
@@ -52,7 +54,8 @@ function showFrames(clip) {
   };
   const button = (index, ...children) =>
     Object.assign(element("button", "", ...children), { onclick: () => selectFrame(index) });
-  const frames = clip.times.map((seconds, index) => button(index, picture(index), when(seconds)));
+  const attention = (index) => (clip.attention ? [attentionBar(clip.attention, index)] : []);
+  const frames = clip.times.map((seconds, index) => button(index, picture(index), when(seconds), ...attention(index)));
 
   function selectFrame(index) {
     if (!frames[index] || index === opened.index) return;
@@ -81,6 +84,12 @@ function showFrames(clip) {
   byId("strip").replaceChildren(...frames);
   byId("windows").replaceChildren(...windows.map((child) => element("li", "", child)));
   selectFrame(clip.best);
+}
+
+function attentionBar(weights, index) {
+  const bar = element("span", "attention", `${Math.round(100 * weights[index])}%`);
+  bar.style.setProperty("--share", weights[index] / Math.max(...weights));
+  return bar;
 }
 
 // The clip before (-1) or after (1) this one in the list, as it is now sorted and filtered.

@@ -1,0 +1,1 @@
+"""Pretrained networks as frozen nn.Modules, and where their weights come from."""

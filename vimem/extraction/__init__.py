@@ -1,0 +1,1 @@
+"""Run features over many clips: decoding, batching and the cache."""

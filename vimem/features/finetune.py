@@ -1,0 +1,61 @@
+"""A fine-tuned backbone's score for ten evenly spaced frames, and the tokens from which it is trained."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vimem.backbones.last_blocks import LastBlocks
+from vimem.backbones.registry import load_backbone
+from vimem.backbones.vit_configs import VITS
+from vimem.errors import VimemError
+from vimem.features.base import Feature
+from vimem.features.batch import Batch
+from vimem.features.embedding import encoded, views_of
+from vimem.features.head import Head
+
+FINETUNE = "finetune"
+
+
+@dataclass(eq=False)
+class Tokens(Feature):
+    """The input of the blocks that are fine-tuned. The blocks before them are frozen, so it is computed once."""
+
+    name = "tokens"
+
+    backbone: str
+    blocks: int
+
+    def __post_init__(self) -> None:
+        if self.backbone not in VITS:
+            raise VimemError(f"model.finetune.backbone={self.backbone}: it must be {' or '.join(VITS)}")
+        if self.blocks > (depth := VITS[self.backbone].depth):
+            raise VimemError(f"model.finetune.blocks={self.blocks}: {self.backbone} has {depth}")
+        self.backbones, self.samplings, self.last_blocks = (self.backbone,), views_of(self.backbone), self.blocks
+
+    def __call__(self, batch: Batch) -> Tensor:
+        return encoded(batch, self.backbone, "tokens").half()  # (B, 10, tokens, width)
+
+
+@dataclass(eq=False)
+class FineTuned(Feature):
+    name = FINETUNE
+
+    head: Head  # the adapters, and the linear head
+    blocks: int
+
+    def __post_init__(self) -> None:
+        self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
+        self.last_blocks = self.blocks
+        self._networks: dict[torch.device, LastBlocks] = {}
+
+    def load(self, device: torch.device) -> None:
+        if device not in self._networks:
+            network = LastBlocks(
+                load_backbone(self.backbones[0], device), self.blocks, len(self.head.arrays["offsets"])
+            )
+            network.merge(self.head.on(device))
+            self._networks[device] = network.requires_grad_(False)
+
+    def __call__(self, batch: Batch) -> Tensor:
+        return encoded(batch, self.backbones[0], "tokens", self._networks[batch.device])  # (B, 10, tasks), standardised
