@@ -1,4 +1,4 @@
-"""The model file. version_1.safetensors was saved by the first release, and must open and score alike in every one."""
+"""The model file. Those beside this test were saved by releases, and must open and score alike in every later one."""
 
 from pathlib import Path
 
@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
+from PIL import Image
 from safetensors import safe_open
 from skimage import data
 
 import vimem
+from scripts import planted
 from tests.clips import pan
 from vimem.model.file import read_model_file, write_model_file
 
@@ -29,9 +31,29 @@ def test_a_file_of_format_version_1_gives_its_scores(photo, caption):
     np.testing.assert_allclose(scored[["score", "low", "high"]].iloc[0], EXPECTED[photo, caption], atol=0.005)
 
 
-def test_a_model_is_saved_again_whole(tmp_path):
-    vimem.load_model(VERSION_1).bundle.save(tmp_path / "again.safetensors")
-    first, again = read_model_file(VERSION_1), read_model_file(tmp_path / "again.safetensors")
+@pytest.mark.parametrize(
+    ("name", "bare", "expected"),
+    [
+        ("version_2", False, (0.7069, 0.6473, 0.7981, 0.6015)),
+        ("version_2", True, (0.6754, 0.4559, 0.8635, 0.5179)),
+        ("version_2_finetuned", True, (0.6840, 0.4618, 0.8748)),
+    ],
+)
+def test_a_file_of_format_version_2_gives_its_scores(tmp_path, name, bare, expected):
+    """The first has both tasks, and reads a sequence, sound, text and arrays."""
+    sound = 0.1 * planted.pitch(np.random.default_rng(0), np.arange(2 * 16000) / 16000, 0.8)
+    shots = [(Image.fromarray(photo), 1) for photo in (data.astronaut(), data.coffee())]
+    planted.write_clip(tmp_path / "clip.mp4", shots, sound)
+    np.savez(tmp_path / "new.npz", clip=[0.9, 0.1])
+    inputs = {} if bare else {"captions": {"clip": "a clown"}, "features": tmp_path / "new.npz"}
+    scored = vimem.predict(tmp_path / "clip.mp4", VERSION_1.with_stem(name), **inputs)
+    np.testing.assert_allclose(scored.filter(regex="^(score|low|high|long_term_score)$").iloc[0], expected, atol=0.005)
+
+
+@pytest.mark.parametrize("name", ["version_1", "version_2", "version_2_finetuned"])
+def test_a_model_is_saved_again_whole(tmp_path, name):
+    vimem.load_model(path := VERSION_1.with_stem(name)).bundle.save(tmp_path / "again.safetensors")
+    first, again = read_model_file(path), read_model_file(tmp_path / "again.safetensors")
     assert first.architecture == again.architecture
     assert first.description | {"architecture": None} == again.description | {"architecture": None}
     np.testing.assert_equal(first.arrays, again.arrays)
