@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from vimem.data.captions import MAX_CAPTION_CHARACTERS, captions_for, read_captions, words
+from vimem.data.captions import MAX_CAPTION_CHARACTERS, captions_for, read_captions, read_sentences, words
 from vimem.errors import VimemError
 
 SEVERAL = {"8": ("a dog", "it runs, fast"), "9": ("a cat",)}
@@ -60,3 +60,18 @@ def test_captions_for_other_clips_are_an_error():
 
 def test_words():
     assert words("-Two-DOGS, at_a cafe\u0301 (4K)!") == ["two", "dogs", "at", "a", "café", "4k"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Caption\na dog\na cat\n", {"line 2": ("a dog",), "line 3": ("a cat",)}),
+        ("place,caption\npark,a dog\npark,a cat\n", {"line 2": ("a dog",), "line 3": ("a cat",)}),
+        ("place,caption\npark,a dog\nhome,a cat\n", {"park": ("a dog",), "home": ("a cat",)}),
+        ("video_id,description\n7,a dog\n7,a cat\n", {"7": ("a dog", "a cat")}),
+        ("a.webm\ta-dog\na.webm\ta-cat\n", {"a.webm": ("a-dog", "a-cat")}),
+    ],
+)
+def test_rows_that_stand_for_clips_are_joined_only_by_a_clips_name(tmp_path, text, expected):
+    (tmp_path / "rows.csv").write_text(text)
+    assert read_sentences(tmp_path / "rows.csv") == expected

@@ -79,6 +79,8 @@ def test_a_table_for_each_split_is_found_or_named(pictures, caplog):
     named = {"val": Path("set/Validation labels.csv"), "test": Path("set/testset.csv")}
     for table in (read_csv(Path("set")), read_csv(Path("set/train.csv"), held_out=named)):
         assert list(table.rows["split"]) == SPLITS and table.left_out == {} and not caplog.text
+    with pytest.raises(vimem.VimemError, match=r"set has a table for each split; name one, as in data\.test=set"):
+        read_csv(Path("set/train.csv"), held_out={"test": Path("set")})
     with pytest.raises(vimem.VimemError, match=r"both .*train\.csv and .*train\.csv list 0\.png"):
         read_csv(Path("set/train.csv"), held_out={"test": Path("set/train.csv")})
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from vimem.data.clip_column import may_head_clips
 from vimem.data.header import find_header
-from vimem.data.matching import clip_name, match_names, some
+from vimem.data.matching import clip_name, is_file_name, match_names, some
 from vimem.data.sheets import MISSING, place
 from vimem.data.tables import FILE, Column, has_columns, read_table
 from vimem.errors import VimemError
@@ -39,6 +40,10 @@ def read_sentences(path: Path) -> dict[str, tuple[str, ...]]:
     """The same for a table that stands for its clips. A row may lack a caption, and one with no name is "line 7"."""
     alone = has_columns(path, [CAPTIONS]) and not find_header(path, [CAPTIONS]).spare
     table = _read(path, [CAPTIONS]).assign(file="") if alone else _read(path, [FILE, CAPTIONS])
+    headings = find_header(path, [FILE, CAPTIONS], header_optional=True).header if not alone else []
+    of_clips = any(map(may_head_clips, headings)) or any(map(is_file_name, table["file"]))
+    if not of_clips and table["file"].duplicated().any():  # a column such as the scene, which names no row
+        table["file"] = ""
     return _by_clip([name or f"line {line}" for line, name in table["file"].items()], table["captions"])
 
 

@@ -117,8 +117,13 @@ def _with_held_out(
 
 def _read_held_out(path: Path, split: str, root: Path, task: Task, own: bool, captions: Path | None) -> ClipTable:
     if path.is_dir():
-        scores = layout.find_scores(path)
-        return _read_own(scores, task) if scores else _read_public(path, layout.find_dev_labels(path), task, None)
+        if scores := layout.find_scores(path):
+            return _read_own(scores, task)
+        if tables := layout.find_split_labels(path, own=True):
+            raise VimemError(
+                f"{path} has a table for each split; name one, as in data.{split}={list(tables.values())[-1]}"
+            )
+        return _read_public(path, layout.find_dev_labels(path), task, None)
     if not own and Path(abspath(path)).is_relative_to(abspath(root)):  # noqa: PTH100
         named = captions and not set(map(name_key, read_captions(captions))).isdisjoint(_name_keys(path, task))
         return _read_public(root, path, task, captions if named else None, with_test=split == "test")
@@ -232,5 +237,5 @@ def _checked(table: ClipTable) -> ClipTable:
             f"{table.source}: too few clips to split; {len(scores)} are labelled for training, of {MIN_CLIPS} needed"
         )
     if scores.nunique() == 1:
-        raise VimemError(f"{table.source}: the scores are all equal ({scores[0]:g}), so there is nothing to learn")
+        raise VimemError(f"{table.source}: the scores are all equal ({scores.iloc[0]:g}), so there is nothing to learn")
     return table

@@ -53,7 +53,9 @@ def _embed(name: str, captions: list[str], device: torch.device) -> np.ndarray:
     missing = [caption for caption in captions if caption not in found]
     for start in progress(range(0, len(missing), CAPTIONS_AT_ONCE), "Captions", unit="batch"):
         batch = missing[start : start + CAPTIONS_AT_ONCE]
-        spaced = [caption if " " in caption else caption.replace("-", " ") for caption in batch]  # as in MediaEval's
+        spaced = [
+            caption if len(caption.split()) > 1 else caption.replace("-", " ") for caption in batch
+        ]  # as in MediaEval's
         with plain_autograd(), torch.no_grad():
             rows = load_backbone(name, device, "text")(spaced).half().cpu().numpy()
         for caption, row in zip(batch, rows, strict=True):

@@ -134,7 +134,8 @@ class ViMemModule(LightningModule):
         point["spearman"] = spearman(targets[:, 0].cpu(), scores[:, 0].cpu())
         self.log_dict({f"{self.val_name}_{name}": value for name, value in point.items()})
         if self.trainer.state.fn == "fit":
-            self.log("train_loss", train_loss := torch.stack(self._losses).mean().item())
+            train_loss = float(self.trainer.strategy.reduce(torch.stack(self._losses).mean()))
+            self.log("train_loss", train_loss)
             if self.settings.patience and all(point["loss"] < earlier["loss"] for earlier in self.curve):
                 self.best = {name: weight.detach().clone() for name, weight in self._trained().items()}
             self.curve.append({"epoch": self.current_epoch + 1, "train_loss": train_loss} | point)

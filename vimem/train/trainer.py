@@ -101,7 +101,7 @@ def _trainer(dataset: Dataset, folder: Path, name: str) -> Trainer:
         settings["strategy"] = DDPStrategy(start_method="popen" if cluster.creates_processes_externally else "spawn")
     loggers = [instantiate(logger, save_dir=str(folder), version=name) for logger in config.get("logger", {}).values()]
     callbacks = [instantiate(callback) for callback in config.get("callbacks", {}).values()]
-    callbacks += [_SharedCores()] * (process_count(config) > 1)
+    callbacks += [_DdpProcess()] * _is_distributed(config)
     return Trainer(
         **settings,
         default_root_dir=folder,
@@ -152,11 +152,12 @@ class _ForResuming(ModelCheckpoint):
     """A class of its own, as Lightning tells callbacks apart by class and the user may add a ModelCheckpoint."""
 
 
-class _SharedCores(Callback):
-    """In each of several processes on one machine."""
+class _DdpProcess(Callback):
+    """A process that is started for DDP shares its node's cores, and has none of its parent's filters."""
 
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         warnings.filterwarnings("ignore", module="lightning")
+        logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
         torch.set_num_threads(max(1, joblib.cpu_count() // trainer.num_devices))
 
 
