@@ -25,7 +25,7 @@ checkpoints: install
 	$(BIN)/python -m scripts.checkpoints $(DATA) --write checkpoints
 
 accuracy: .venv/.installed-bench
-	$(BIN)/python -m scripts.checkpoints $(DATA) --resmem
+	$(BIN)/python -m scripts.checkpoints $(DATA) --saliency --resmem
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

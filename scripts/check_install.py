@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pandas as pd
 
-WITHOUT_A_PICTURE = {"audio_only.mp4", "black.mp4", "tiny.mp4"}
+WITHOUT_FOOTAGE = {"audio_only.mp4", "black.mp4", "tiny.mp4", "av1.mkv", "edit_list.mp4", "hevc_10bit.mp4"}
 
 
 def main() -> None:
@@ -31,7 +31,9 @@ def main() -> None:
 
         for videos in sys.argv[1:]:
             scores = pd.read_csv(io.StringIO(run("vimem.predict", Path(videos).resolve(), status=1)), index_col="file")
-            assert set(scores.index[scores["score"].isna()]) == WITHOUT_A_PICTURE, scores
+            assert set(scores.index[scores["score"].isna()]) == WITHOUT_FOOTAGE, scores
+            shots = "shots.edl" if sys.version_info < (3, 14) else "shots.csv"
+            run("vimem.predict", Path(videos, "portrait.mp4").resolve(), "--shots", shots, "--export", "shots")
         run("vimem.train", "task=short_term", "hydra.run.dir=run")
         assert json.loads(Path(folder, "run/metrics.json").read_text(encoding="utf-8"))["val_spearman"] > 0.8
         run("vimem.data.demo", "clips")

@@ -32,7 +32,7 @@ FOOTAGE = {
     "one-by-one-person-detection.mp4": "walking into a room",
     "tears_of_steel.webm": "acting in a science fiction film",
 }
-CHECKS = ("finetuning", "language", "time", "sound", "action", "both")
+CHECKS = ("finetuning", "language", "time", "sound", "action", "both", "baselines")
 Rows = Iterator[tuple[str, str, str]]  # what is measured, its labels, and the figure
 
 
@@ -43,7 +43,8 @@ class Checks:
 
     def run(self, name: str, *overrides: str) -> dict:
         if not (folder := self.folder / "runs" / name).joinpath("metrics.json").exists():
-            vimem.train("data.folds=5", self.vectors, "~features.frame_memorability", *overrides, folder=folder)
+            seen = ["~features.frame_memorability"] * ("experiment=paper" not in overrides)
+            vimem.train("data.folds=5", self.vectors, *seen, *overrides, folder=folder)
         return json.loads((folder / "metrics.json").read_bytes())
 
     def memcat(self, name: str, *overrides: str) -> dict:
@@ -102,6 +103,29 @@ class Checks:
             "real videos that X-CLIP matches to their action",
             "described for this check",
             f"{named.sum()} of {len(named)}",
+        )
+
+    def baselines(self) -> Rows:
+        yield (
+            "MemCat clips, labels inside the 90% interval",
+            "people, of photographs",
+            f"{self.memcat('default')['val_coverage']:.1%}",
+        )
+        files = pd.read_csv(self.folder / "runs/default/predictions.csv")["file"]
+        np.savez(
+            noise := self.folder / "noise.npz",
+            **dict(zip(files, np.random.default_rng(0).normal(size=(len(files), 512)), strict=True)),
+        )
+        self.memcat("noise", f"+features.noise.file={noise}")
+        yield (
+            "MemCat clips, gain from 512 random numbers",
+            "people, of photographs",
+            self.difference("noise", "default"),
+        )
+        yield (
+            "MemCat clips, paper",
+            "people, of photographs",
+            with_interval(self.memcat("paper", "experiment=paper"), "val_spearman"),
         )
 
     def both(self) -> Rows:

@@ -1,59 +1,162 @@
 """Fit the shipped models and print their held-out figures: python -m scripts.checkpoints DATA [--write DIR]
 
-DATA holds lnsim/ and memcat/, each with images/ and scores.csv, and osie/ with images/ and fixations.csv.
+DATA holds lnsim/, memcat/, osie/ and bold_moments/. The fitting is the trainer's, by the experiments named below. Runs
+are kept in --folder, and a finished one is not repeated.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.model_selection import StratifiedKFold
 
-from scripts import memorability_head, saliency_head
-from scripts.as_video import video_changes
-from vimem.data.clips import read_csv
+import vimem
+from scripts import saliency_head, screening_head
 from vimem.errors import as_command
-from vimem.features.frame_memorability import FrameMemorability
-from vimem.features.head import Head
 from vimem.features.saliency import Saliency
-from vimem.model.architecture import Architecture
-from vimem.model.bundle import About, Bundle
-from vimem.model.calibration import close_gap, ends, margins
-from vimem.model.metrics import spearman
-from vimem.model.net import ViMemNet
+from vimem.features.screening import SCREENING, Screening
+from vimem.model.bundle import Bundle
+from vimem.model.calibration import close_gap
+from vimem.model.metrics import measure, spearman
 from vimem.progress import progress
+from vimem.train.bundling import quantiles
 
-MODELS = {"default": ("clip",), "accurate": ("clip", "siglip", "dinov2")}
+EXPERIMENTS = {"default": "frames", "accurate": "frames_accurate", "captions": "captions"}
 SETS = {"lnsim": "LNSIM", "memcat": "MemCat"}
-FOLDS, SALIENCY_TEST_IMAGES = 10, 100
-MEANING = (
+FOLDS, SALIENCY_TEST_IMAGES = 5, 100
+UNLABELLED = slice(100, 600)  # of OSIE's photographs; the checks take the first ones
+REPLICATION_SHARE = 1 / 3  # of a MemCat label that is learnt from. Every figure is against MemCat's own score.
+OF_PICTURES = (
     "A clip's score estimates the share of people who would recognise its pictures minutes after seeing them once. "
     "This model learnt from {count:,} still photographs, shown to people, so it does not weigh motion or sound."
 )
+OF_CAPTIONS = (
+    "A sentence's score estimates the share of people who would recognise a 3-second video that it describes, soon "
+    "after seeing it once. This model learnt from the captions of {count:,} videos that people watched."
+)
 
 
-def as_model(name: str, memorability: Head, saliency: Head, held_out: np.ndarray, labels: np.ndarray) -> Bundle:
-    """The ViMemNet whose score is the mean of its frames' scores, with an interval from the held-out errors."""
-    net = ViMemNet(Architecture({"frame_memorability": 10}, {}, [], words=0, hidden=None, dropout=0, centres=0))
-    assert net.kernel is not None
-    net.kernel.slopes.fill_(1)
-    net.margins[0] = margins(held_out, labels - held_out)
-    net.label_bounds.copy_(torch.tensor([[0], [1]]))
-    about = About(name, "short_term", MEANING.format(count=len(labels)), close_gap(held_out, labels))
-    return Bundle(net, {"frame_memorability": FrameMemorability(memorability)}, Saliency(saliency), about)
+class Fitter:
+    def __init__(self, data: Path, folder: Path) -> None:
+        self.data, self.folder = data.absolute(), folder.absolute()
+        self.osie = sorted((self.data / "osie/images").iterdir())
+        self.photographs = table = pd.concat(map(self._read_set, SETS), ignore_index=True)
+        second = table["replication_score"]
+        first = table["score"][second.notna()]
+        second = (second - second.mean()) / second.std() * first.std() + first.mean()
+        table["learnt"] = (table["score"] + REPLICATION_SHARE * (second - table["score"]).fillna(0)).clip(0, 1)
 
+        (folder / "unlabelled").mkdir(parents=True, exist_ok=True)
+        for path in (path for path in self.osie[UNLABELLED] if not (folder / "unlabelled" / path.name).exists()):
+            (folder / "unlabelled" / path.name).symlink_to(path)
+        for name in (name for name in SETS if not (folder / name).exists()):
+            (folder / name).symlink_to(self.data / name / "images")
 
-def fit_saliency(gaze: list[saliency_head.Viewed], photographs: pd.DataFrame) -> dict[str, Head]:
-    """The accurate head learns from people's fixations. The default one learns from those, and from that head."""
-    accurate = saliency_head.fit("siglip", saliency_head.with_crops(gaze, 2), epochs=12)
-    unlabelled = photographs["path"][(photographs["set"] == "memcat") | (photographs.index % 5 == 0)]
-    taught = saliency_head.labelled_by(accurate, list(unlabelled))
-    default = saliency_head.fit(
-        "clip", saliency_head.with_crops(gaze, 10) + saliency_head.with_crops(taught, 4), epochs=6
-    )
-    return {"default": default, "accurate": accurate}
+    def _read_set(self, name: str) -> pd.DataFrame:
+        table = pd.read_csv(self.data / name / "scores.csv")
+        return table.assign(
+            origin=name,
+            path=[self.data / name / "images" / file for file in table["file"]],
+            file=f"{name}/" + table["file"],
+        )
+
+    def run(self, name: str, table: pd.DataFrame, *overrides: str) -> Path:
+        if not (run := self.folder / "runs" / name).joinpath("metrics.json").exists():
+            table.to_csv(labels := self.folder / f"{name}.csv", index=False)
+            vimem.train("data=csv", f"data.root={labels}", "data.grouped=false", *overrides, folder=run)
+        return run
+
+    def of_pictures(self, model: str) -> tuple[Bundle, dict[str, float]]:
+        table, figures = self.photographs, {}
+        labels, truth = table[["file"]].assign(score=table["learnt"]), table.set_index("file")
+        settings = (f"experiment={EXPERIMENTS[model]}", f"model.frame_head.unlabelled={self.folder / 'unlabelled'}")
+        run = self.run(model, labels, *settings, f"data.folds={FOLDS}")
+        held_out = (
+            pd.read_csv(run / "predictions.csv")
+            .drop(columns="label")
+            .join(truth[["origin", "score"]].rename(columns={"score": "label"}), "file")
+        )
+        for name, title in SETS.items():
+            own = held_out[held_out["origin"] == name]
+            figures[title] = measure(own["label"], own["score"], folds=own["fold"])["spearman"]
+            figures[f"{title}, interval coverage"] = own["label"].between(own["low"], own["high"]).mean()
+            split = np.where(table["origin"] == name, "val", "train")
+            other = pd.read_csv(
+                self.run(f"{model}-on-{name}", labels.assign(split=split), *settings, "refit=false") / "predictions.csv"
+            )
+            scores, true = other["score"].to_numpy(), truth["score"][other["file"]].to_numpy()
+            figures[f"{title}, from the other set"] = spearman(true, scores)
+            figures[f"{title}, from the other set: interval factor"] = np.ptp(
+                np.quantile(true - scores, [0.05, 0.95])
+            ) / np.ptp(np.quantile(own["label"] - own["score"], [0.05, 0.95]))
+            figures[f"{title}, from the other set: 90% of errors within"] = np.quantile(
+                abs(true - scores), 0.9
+            ) / np.quantile(abs(own["label"] - own["score"]), 0.9)
+            figures[f"{title}, from the other set: tie factor"] = close_gap(scores, true) / close_gap(
+                own["score"].to_numpy(), own["label"].to_numpy()
+            )
+        bundle = vimem.load_model(run).bundle
+        about = replace(bundle.about, name=model, meaning=OF_PICTURES.format(count=len(table)))
+        return replace(bundle, about=about), figures
+
+    def of_captions(self) -> tuple[Bundle, dict[str, float]]:
+        """Each fold is a run of its own, whose model also scores its held-out clips from one caption at a time."""
+        table, settings = pd.read_csv(self.data / "bold_moments/scores.csv"), f"experiment={EXPERIMENTS['captions']}"
+        run, parts = self.run("captions", table, settings, f"data.folds={FOLDS}"), []
+        five = pd.read_csv(run / "predictions.csv").set_index("file").loc[table["file"]].reset_index()
+        for fold, clips in table.groupby(five["fold"]):
+            split = np.where(five["fold"] == fold, "val", "train")
+            model = self.run(f"captions-{fold}", table.assign(split=split), settings, "refit=false")
+            for column, texts in clips.filter(like="caption").items():
+                scored = vimem.predict(model=model, captions=dict(zip(clips["file"], texts, strict=True)))
+                parts.append(scored.assign(label=clips["score"].to_numpy(), fold=f"{fold} {column}"))
+        one = pd.concat(parts, ignore_index=True)
+        errors = one["label"] - one["score"]
+        widening = max(1.0, np.quantile(errors / (np.where(errors > 0, one["high"], one["low"]) - one["score"]), 0.9))
+        figures = {
+            "BOLD Moments, five captions": measure(five["label"], five["score"], folds=five["fold"])["spearman"],
+            "BOLD Moments, one caption": np.mean([spearman(part["label"], part["score"]) for part in parts]),
+            "BOLD Moments, five captions: interval coverage": five["label"].between(five["low"], five["high"]).mean(),
+            "BOLD Moments, one caption: coverage before widening": one["label"].between(one["low"], one["high"]).mean(),
+            "BOLD Moments, one caption: widening": widening,
+        }
+        bundle = vimem.load_model(run).bundle
+        meaning, gap = OF_CAPTIONS.format(count=len(table)), close_gap(one["score"].to_numpy(), one["label"].to_numpy())
+        about = replace(
+            bundle.about, name="captions", meaning=meaning, close_gap=gap, one_caption_widening=float(widening)
+        )
+        return replace(bundle, about=about), figures
+
+    def screening(self) -> Screening:
+        table = self.photographs
+        lnsim, memcat = (list(table["path"][table["origin"] == name].sort_values()) for name in SETS)
+        return Screening(
+            screening_head.fit(
+                self.folder.with_name(f"{self.folder.name}-screening"), lnsim[::3] + memcat[::2] + self.osie[300:600]
+            )
+        )
+
+    def saliency(self, gaze: list[saliency_head.Viewed]) -> dict[str, Saliency | None]:
+        """The accurate head learns from people's fixations. The default one learns from those, and from that head."""
+        table, accurate = self.photographs, saliency_head.fit("siglip", saliency_head.with_crops(gaze, 2), epochs=12)
+        taught = saliency_head.labelled_by(
+            accurate, list(table["path"][(table["origin"] == "memcat") | (table.index % 5 == 0)])
+        )
+        default = saliency_head.fit(
+            "clip", saliency_head.with_crops(gaze, 10) + saliency_head.with_crops(taught, 4), epochs=6
+        )
+        return {"default": Saliency(default), "accurate": Saliency(accurate)}
+
+    def with_reference(self, bundle: Bundle) -> Bundle:
+        """The training photographs are mostly landscapes, beside which nearly any clip would look memorable."""
+        bundle.save(draft := self.folder / "draft.safetensors")
+        scores, words = (
+            vimem.predict(self.osie, draft)["score"].to_numpy(),
+            f"this model's scores for {len(self.osie)} everyday photographs",
+        )
+        return replace(bundle, about=replace(bundle.about, reference=words, reference_scores=quantiles(scores)))
 
 
 def resmem_spearman(photographs: pd.DataFrame) -> float:
@@ -68,52 +171,34 @@ def resmem_spearman(photographs: pd.DataFrame) -> float:
     return spearman(photographs["score"], scores)
 
 
-def measure(
-    views: dict[str, torch.Tensor], changes: torch.Tensor, photographs: pd.DataFrame
-) -> tuple[np.ndarray, dict[str, float]]:
-    """Out-of-fold scores, and the figures for the table."""
-    labels, sets = photographs["score"].to_numpy(), photographs["set"].to_numpy()
-    held_out, covered = np.zeros(len(labels)), np.zeros(len(labels), bool)
-    splits = list(StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, sets))
-    for training, testing in progress(splits, "Cross-validating", unit="fold"):
-        held_out[testing] = memorability_head.fit_and_score(views, labels, changes, training, testing)
-    for training, testing in splits:  # each fold's interval comes from the other folds' errors
-        low, high = ends(torch.tensor(held_out[testing]), margins(held_out[training], (labels - held_out)[training]))
-        covered[testing] = (low.numpy() <= labels[testing]) & (labels[testing] <= high.numpy())
-
-    figures = {}
-    for name, title in SETS.items():
-        inside = sets == name
-        transferred = memorability_head.fit_and_score(views, labels, changes, ~inside, inside)
-        figures[title] = spearman(labels[inside], held_out[inside])
-        figures[f"{title}, from the other set"] = spearman(labels[inside], transferred)
-        figures[f"{title}, interval coverage"] = covered[inside].mean()
-    return held_out, figures
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--models", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
+    parser.add_argument("--folder", type=Path, default=Path("outputs/checkpoints"))
     parser.add_argument("--write", type=Path, metavar="DIR", help="save the models here")
+    parser.add_argument("--saliency", action="store_true", help="fit and measure new saliency heads, too")
     parser.add_argument("--resmem", action="store_true", help="score ResMem on LNSIM too; needs the `bench` extra")
     args = parser.parse_args()
 
-    photographs = pd.concat([read_csv(args.data / name).rows.assign(set=name) for name in SETS], ignore_index=True)
-    labels, gaze = photographs["score"].to_numpy(), saliency_head.read_gaze(args.data / "osie")
-    saliency = fit_saliency(gaze[:-SALIENCY_TEST_IMAGES], photographs)
-
-    table = {}
-    for model, names in MODELS.items():
-        views = {name: memorability_head.encode(list(photographs["path"]), name) for name in names}
-        changes = torch.cat([video_changes(args.data / "osie/images", name) for name in names], 1)
-        held_out, figures = measure(views, changes, photographs)
-        auc, nss = saliency_head.auc_and_nss(saliency[model], gaze[-SALIENCY_TEST_IMAGES:])
-        table[model] = figures | {"OSIE, AUC": auc, "OSIE, NSS": nss}
+    fitter, table = Fitter(args.data, args.folder), {}
+    gaze = saliency_head.read_gaze(args.data / "osie") if args.saliency else []
+    new_saliency = fitter.saliency(gaze[:-SALIENCY_TEST_IMAGES]) if gaze else {}
+    for model in args.models:
+        bundle, table[model] = fitter.of_captions() if model == "captions" else fitter.of_pictures(model)
+        if saliency := new_saliency.get(model):
+            auc, nss = saliency_head.auc_and_nss(saliency.head, gaze[-SALIENCY_TEST_IMAGES:])
+            table[model] |= {"OSIE, AUC": auc, "OSIE, NSS": nss}
+        if args.write and model != "captions":
+            features, saliency = (
+                bundle.features | {SCREENING: fitter.screening()},
+                saliency or vimem.load_model(model).bundle.saliency,
+            )
+            bundle = fitter.with_reference(replace(bundle, features=features, saliency=saliency))
         if args.write:
-            bundle = as_model(model, memorability_head.fit(views, labels, changes), saliency[model], held_out, labels)
             bundle.save(args.write / f"{model}.safetensors")
     if args.resmem:
-        table["ResMem"] = {"LNSIM": resmem_spearman(photographs[photographs["set"] == "lnsim"])}
+        table["ResMem"] = {"LNSIM, from the other set": resmem_spearman(fitter.photographs.query("origin == 'lnsim'"))}
     print(pd.DataFrame(table).to_string(float_format="%.3f", na_rep=""))
 
 

@@ -8,6 +8,7 @@ finetune: # low-rank adapters on a backbone's last blocks, in place of the forke
   epochs: 6
   frames: 1 # of a clip's ten, drawn afresh in each epoch
   token_dropout: 0.5
+  half_tokens: false # score a frame from half of its patches, for half the time
 batch_size: 32
 patience: null # no early stopping: the schedule ends at trainer.max_epochs, and the last weights are kept
 scheduler:

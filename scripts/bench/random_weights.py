@@ -6,11 +6,13 @@ vimem itself accepts only the published weights. Scores from this mode mean noth
 import os
 import runpy
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from vimem.backbones.published import PUBLISHED
 from vimem.cache import Cache
+from vimem.model import file
 
 
 def write_backbones(folder: Path) -> None:
@@ -37,7 +39,15 @@ def write_backbones(folder: Path) -> None:
     save_file(Inception3(aux_logits=False, init_weights=False).state_dict(), folder / "inception.safetensors")
 
 
+def read_unscreened(name: str, read: Callable[[str], file.ModelFile] = file.read_model_file) -> file.ModelFile:
+    """Through a random backbone, any clip might pass for a test pattern."""
+    if "screening.offsets" in (model := read(name)).arrays:
+        model.arrays["screening.offsets"] = model.arrays["screening.offsets"] - 1e6
+    return model
+
+
 if __name__ == "__main__":
+    file.read_model_file = read_unscreened
     for path in Path(os.environ["VIMEM_BACKBONES"]).iterdir():
         PUBLISHED[path.stem] = replace(PUBLISHED[path.stem], digest=Cache().content_key(path))
     del sys.argv[0]

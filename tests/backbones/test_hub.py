@@ -88,7 +88,7 @@ def test_xclip_tells_real_actions_apart(open_data):
     from vimem.video.reader import read_windows
 
     action = Action(backbone=hub.XCLIP)
-    windows = (next(read_windows(open_data / "footage" / file, action.samplings, after_s=8)) for file in FOOTAGE)
+    windows = (next(read_windows(open_data / "footage" / file, action.samplings, first=1)) for file in FOOTAGE)
     videos = vimem.extract([window.frames[action.samplings[0]].pixels for window in windows], action).data
     assert list((videos @ action_texts(list(FOOTAGE.values())).T).argmax(1)) == [0, 1, 2, 3]
 

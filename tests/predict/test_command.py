@@ -38,7 +38,8 @@ def test_a_first_run_needs_no_training_library_and_a_rerun_no_torch(clips, empty
 
 def test_a_pipe_gets_csv_and_the_status_tells_what_happened(command, clips, tmp_path):
     table = pd.read_csv(io.StringIO(command("vimem.predict", clips).stdout))
-    assert list(table) == ["file", "score", "low", "high", "error", "note"] and table["file"][0] == "astronaut.mp4"
+    assert list(table) == ["file", "score", "low", "high", "error", "note", "percentile"]
+    assert table["file"][0] == "astronaut.mp4"
 
     (tmp_path / "sub").mkdir()
     shutil.copy(clips / "astronaut.mp4", tmp_path / "sub/-é, copy.MP4")
@@ -69,7 +70,8 @@ def test_a_flawed_file_gets_a_score_and_a_note_and_keeps_the_status(command, pho
 def test_a_terminal_gets_a_ranking(clips):
     reader, writer = pty.openpty()
     subprocess.run([sys.executable, "-m", "vimem.predict", clips], stdout=writer, check=True)
-    rows = [line.split() for line in os.read(reader, 4096).decode().splitlines()[1:]]
+    rows = [line.split() for line in os.read(reader, 4096).decode().splitlines()[1:5]]
+    assert [int(row[1]) for row in rows] == sorted(int(row[1]) for row in rows) and rows[0][1] == "1" != rows[-1][1]
     assert [row[-1] for row in rows] == list(vimem.predict(clips).sort_values("score", ascending=False)["file"])
 
 

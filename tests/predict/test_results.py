@@ -74,8 +74,8 @@ def test_a_long_video_is_the_mean_of_its_windows_and_its_best_moment_is_found(mo
     table = vimem.predict(film, segments=tmp_path / "segments.csv")
     segments, result = pd.read_csv(tmp_path / "segments.csv"), model.predict(film)
     assert list(segments) == ["file", "start_s", "end_s", "score", "low", "high"]
-    assert segments["start_s"].tolist() == [0, 7, 14, 17]
-    assert table["score"][0] == pytest.approx(segments["score"].mean(), abs=1e-5)
+    assert segments["start_s"].tolist() == [0, 7, 14, 21]
+    assert table["score"][0] == pytest.approx(np.average(segments["score"], weights=[7, 7, 7, 3]), abs=1e-5)
     np.testing.assert_allclose(result.segments["score"], segments["score"], atol=1e-3)
     assert [window["start_s"] for window in vimem.predict(film, top=1)["top"][0]] == [7]
     assert result.top(1)["start_s"].item() == 7 and 7 < result.thumbnail_s < 14 and len(result.top(9)) == 3
@@ -83,6 +83,7 @@ def test_a_long_video_is_the_mean_of_its_windows_and_its_best_moment_is_found(mo
 
 def test_a_long_video_keeps_a_bounded_number_of_frames(model, film, monkeypatch):
     monkeypatch.setattr(explain, "MOST_FRAMES", 2)
+    monkeypatch.setattr(explain.Explainer, "cuts", lambda *_: ())
     result = model.predict(film)
     assert len(result.frames) == len(result.saliency) == 2 and len(result.segments) == 4 and 7 < result.thumbnail_s < 14
 

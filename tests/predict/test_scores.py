@@ -64,6 +64,7 @@ def test_the_shipped_files_give_their_training_labels_back(open_data, model):
 
 def test_every_real_video_that_shows_a_picture_is_scored(open_data):
     table = vimem.predict(open_data / "videos").set_index("file")
-    failed = table.index[table["error"] != ""]
-    assert list(failed) == ["audio_only.mp4", "black.mp4", "tiny.mp4"]  # the last is one pixel
+    failed, patterns = table.index[table["error"] != ""], table.index[table["error"].str.contains("test pattern")]
+    assert list(patterns) == ["av1.mkv", "edit_list.mp4", "hevc_10bit.mp4"]  # which show FFmpeg's
+    assert list(failed.drop(patterns)) == ["audio_only.mp4", "black.mp4", "tiny.mp4"]  # the last is one pixel
     assert table["score"][failed].isna().all() and table["score"].drop(failed).between(0.4, 1).all()

@@ -11,12 +11,16 @@ from vimem.results import ClipResult
 
 
 @pytest.fixture(scope="package")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
+def browser(request):
+    """Chromium, unless a test names another."""
+    name = getattr(request, "param", "chromium")
+    if not (program := shutil.which(name) or shutil.which(f"{name}-esr")):
+        pytest.skip(f"{name} is not on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        if name == "firefox":  # this channel drives a stock Firefox, through WebDriver BiDi
+            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
         yield browser
         browser.close()
 
@@ -28,10 +32,12 @@ def visit(browser):
     page, faults, visited = context.new_page(), [], []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda request: request.url.startswith(("data:", *visited)) or faults.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith(("data:", "blob:", *visited)) or faults.append(request.url)
+    )
 
-    def open_page(path):
-        visited.append(path.as_uri())
+    def open_page(path, *linked):
+        visited.extend(file.as_uri() for file in (path, *linked))
         page.goto(path.as_uri())
         return page
 
@@ -64,14 +70,14 @@ def make_result(photograph):
         )
         steps = np.arange(frame_count)
         times_s, frame_scores = 0.7 * steps + 0.4, (score - 0.01 * abs(steps - 3)) * scale
-        if len(segments) > 1:
+        if len(segments) > 1 and "shot_columns" not in fields:
             best = segments.nlargest(frame_count, "score")
             times_s, frame_scores = best["best_frame_s"].to_numpy(), best["score"].to_numpy()
         saliency, regions = np.full((frame_count, 68, 120), 1e-3), np.zeros((frame_count, 8, 8))
         saliency[:, :34, :60], regions[:, :4, :4], regions[:, 4:, 4:] = 1, 0.02, -0.02
         defaults = {
             "times_s": times_s,
-            "frames": np.stack([photograph[6 * step : 6 * step + 203] for step in steps]),
+            "frames": np.stack([photograph[6 * (step % 26) :][:203] for step in steps]),
             "frame_scores": frame_scores.astype(np.float32),
             "saliency": saliency / saliency.sum(axis=(1, 2), keepdims=True),
             "regions": regions,

@@ -7,11 +7,16 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from vimem.report.clips import ModelNotes, write_clip_report
+from vimem.report.clips import write_clip_report
+from vimem.report.ties import ModelNotes
 from vimem.results import ClipScore
 
 NOTES = ModelNotes("default", "A score is the share of people who recognise a clip.", close_gap=0.03, generated=False)
 RANKED = ["take10.mp4", "Cafe\N{COMBINING ACUTE ACCENT}.mov", "take2.mp4", "film.mkv", "poster.jpg"]
+
+
+def write(path, results, count, notes=NOTES):
+    write_clip_report(path, ((result, None) for result in results), count, notes)
 
 
 def failure(file, error):
@@ -31,7 +36,7 @@ def report(tmp_path_factory, make_result):
         make_result(RANKED[1], 0.88),
     ]
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_clip_report(path, iter(results), len(results), NOTES)
+    write(path, results, len(results))
     return path
 
 
@@ -43,7 +48,7 @@ def page(visit, report):
 @pytest.fixture
 def page_of(visit, tmp_path):
     def write_and_visit(results, **notes):
-        write_clip_report(tmp_path / "report.html", results, len(results), dataclasses.replace(NOTES, **notes))
+        write(tmp_path / "report.html", results, len(results), dataclasses.replace(NOTES, **notes))
         return visit(tmp_path / "report.html")
 
     return write_and_visit
@@ -75,7 +80,8 @@ def test_clips_are_ranked_with_thumbnail_score_and_interval(page):
 def test_close_clips_are_marked_against_each_other(page):
     assert "less than 0.030 apart" in page.inner_text(".guide")
     rivals = [text.removeprefix("Too close to call ") for text in page.locator("#clips .rivals").all_text_contents()]
-    assert rivals == ["with rank 2", "with ranks 1\N{EN DASH}3", "with rank 2", "", ""]
+    assert page.locator("#clips .tier").all_text_contents() == [f"Tier {tier}" for tier in (1, 1, 2, 3, 4)]
+    assert rivals == ["with rank 2", "with ranks 1 and 3", "with rank 2", "", ""]
 
 
 def test_a_model_that_always_tells_clips_apart_marks_none(page_of, make_result):
@@ -91,15 +97,18 @@ def test_sorting_and_filtering_combine(page):
     assert names(page) == [RANKED[1], "film.mkv", "poster.jpg", "take2.mp4", "take10.mp4"]
     page.fill("#filter", "TAKE")
     assert names(page) == ["take2.mp4", "take10.mp4"]
-    assert page.inner_text("#shown") == "Showing 2 of 5"
+    assert page.inner_text("#shown") == "Showing 2 of 5, and 0 of 1 unscored"
     page.select_option("#sort", label="Name, Z to A")
     assert names(page) == ["take10.mp4", "take2.mp4"]
     open_clip(page, "take10")
     page.click("#next")
     assert page.locator("#place, #title").all_inner_texts() == ["Rank 3 of 5", "take2.mp4"]
     page.click("#close")
-    page.fill("#filter", "café")
-    assert names(page) == [RANKED[1]]
+    for text in ("café", "CAFE"):
+        page.fill("#filter", text)
+        assert names(page) == [RANKED[1]] and not page.locator("#failures dt").is_visible()
+    page.fill("#filter", "brok")
+    assert names(page) == [] and page.locator("#failures dt").is_visible()
 
 
 def test_the_keyboard_reaches_everything(page):
@@ -109,10 +118,10 @@ def test_the_keyboard_reaches_everything(page):
 
     press("Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowUp", "Enter")
     expect(page.locator("#title")).to_have_text(RANKED[1])
-    expect(page.locator("#moment")).to_have_text("The best frame, at 2.5 s, scores 0.880")
-    press("Tab", "Space", "Tab", "Space", "Tab", "ArrowRight")
+    expect(page.locator("#moment")).to_have_text("The best frame, at 0:02.500, scores 0.880")
+    press(*["Tab"] * 4, "Space", "Tab", "Space", "Tab", "Tab", "ArrowRight")
     expect(page.locator("dialog input:checked")).to_have_count(2)
-    expect(page.locator("#moment")).to_have_text("This frame, at 3.2 s, scores 0.870")
+    expect(page.locator("#moment")).to_have_text("This frame, at 0:03.200, scores 0.870")
     expect(page.locator("#strip button").nth(4)).to_be_focused()
     press("n", "n", "p", "Escape")
     expect(page.locator("#clips button", has_text="take2.mp4")).to_be_focused()
@@ -128,7 +137,7 @@ def test_a_clip_shows_its_frames_and_curve(page, photograph):
     assert len(points) == 10
     assert np.argmin([point["y"] for point in points]) == 3
     page.mouse.click(points[6]["x"], points[6]["y"])
-    expect(page.locator("#moment")).to_contain_text("at 4.6 s")
+    expect(page.locator("#moment")).to_contain_text("at 0:04.600")
 
 
 def test_overlays_colour_the_right_parts_of_the_frame(page):
@@ -160,16 +169,16 @@ def test_a_still_without_regions_offers_neither_them_nor_a_curve(page):
 def test_a_long_video_shows_its_timeline_and_best_windows(page):
     open_clip(page, "film")
     assert page.locator("#windows span").all_inner_texts()[:3] == [
-        "1:01:50 to 1:01:57",
-        "2:20 to 2:27",
-        "35:00 to 35:07",
+        "1:01:50.000 to 1:01:57.000",
+        "2:20.000 to 2:27.000",
+        "35:00.000 to 35:07.000",
     ]
     marks = [mark.bounding_box()["x"] for mark in page.locator("#chart circle").all()]
     assert np.argsort(marks).tolist() == [1, 3, 2, 4, 0]
-    assert page.locator("#strip button").all_inner_texts()[-2:] == ["46:43", "1:01:53"]
-    expect(page.locator("#moment")).to_have_text("The best frame, at 1:01:53, scores 0.900")
+    assert page.locator("#strip button").all_inner_texts()[-2:] == ["46:43.000", "1:01:53.000"]
+    expect(page.locator("#moment")).to_have_text("The best frame, at 1:01:53.000, scores 0.900")
     page.locator("#windows button").nth(1).click()
-    expect(page.locator("#moment")).to_have_text("This frame, at 2:23, scores 0.800")
+    expect(page.locator("#moment")).to_have_text("This frame, at 2:23.000, scores 0.800")
 
 
 def test_nothing_overflows_a_phone(page_of, make_result):
@@ -227,7 +236,7 @@ def test_a_thousand_of_the_hardest_clips_would_fit_in_50_mb(tmp_path, make_resul
     )
     sizes = []
     for copies in (1, 2):
-        write_clip_report(tmp_path / "report.html", [result] * copies, 1000, NOTES)
+        write(tmp_path / "report.html", [result] * copies, 1000)
         sizes.append((tmp_path / "report.html").stat().st_size)
     assert sizes[0] + 999 * (sizes[1] - sizes[0]) < 50e6
 
@@ -242,7 +251,7 @@ def test_frames_are_let_go_as_results_arrive(tmp_path, make_result):
             frames.append(weakref.ref(result.frames))
             yield result
 
-    write_clip_report(tmp_path / "report.html", stream(), 4, NOTES)
+    write(tmp_path / "report.html", stream(), 4)
     assert len(frames) == 4
 
 

@@ -1,43 +1,24 @@
-import itertools
-
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from vimem.errors import VimemError
-from vimem.results import top_windows
+from vimem.results import GRAPHIC, SHOT_COLUMNS
 
 
-def windows(starts_s, scores, length_s=7.0):
-    return pd.DataFrame({"start_s": starts_s, "end_s": np.add(starts_s, length_s), "score": scores})
+def test_a_title_is_neither_the_best_shot_nor_the_weakest_nor_the_best_frame(make_result):
+    scores, notes = np.array([0.9, 0.6, np.nan, 0.7, 0.2]), np.array([GRAPHIC, "", "blank", "", GRAPHIC])
+    columns = dict(zip(SHOT_COLUMNS, (np.arange(5), np.arange(1, 6), *[scores] * 3, np.arange(5), notes), strict=True))
+    result = make_result(shot_columns=columns, last_resort=np.arange(10) < 4)
+    assert result.top(9)["start_s"].tolist() == [3, 1, 0, 4] and result.weakest()["start_s"].tolist() == [1]
+    assert result.best_frame == 4 and make_result(last_resort=np.ones(10, bool)).best_frame == 3
 
 
-@pytest.mark.parametrize(
-    ("scores", "starts_s"), [([0.5, 0.6, 0.8, 0.9], [17, 7, 0]), ([0.5, 0.6, 0.9, 0.8], [14, 7, 0])]
-)
-def test_only_the_better_of_two_overlapping_windows_is_chosen(scores, starts_s):
-    assert top_windows(windows([0, 7, 14, 17], scores), 4)["start_s"].tolist() == starts_s
-
-
-def test_windows_that_touch_do_not_overlap():
-    assert len(top_windows(windows([0, 7 - 1e-6, 14], [1, 2, 3]), 3)) == 3
-
-
-def test_a_still_is_chosen_once():
-    assert len(top_windows(windows([0], [0.5], length_s=0), 3)) == 1
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(st.lists(st.tuples(st.integers(0, 60), st.floats(0, 1)), min_size=1, max_size=12))
-def test_a_window_is_passed_over_only_for_a_better_one_that_overlaps_it(pairs):
-    segments = windows(*zip(*pairs, strict=True))
-    top = top_windows(segments, len(segments))
-    assert top["score"].is_monotonic_decreasing
-    assert all(abs(one - other) >= 7 for one, other in itertools.combinations(top["start_s"], 2))
-    for left in segments.drop(top.index).itertuples():
-        assert ((abs(top["start_s"] - left.start_s) < 7) & (top["score"] >= left.score)).any()
+def test_a_box_gets_the_attention_that_falls_in_it(make_result):
+    result = make_result()  # in which people look at the top left quarter
+    for box, share in {(0, 0, 1, 1): 1, (0, 0, 0.5, 0.5): 0.997, (0.1234, 0, 1, 1): 0.754}.items():
+        assert result.saliency_in(*box)["attention"].tolist() == pytest.approx([share] * 10, abs=0.001)
+    with pytest.raises(VimemError, match="shares of the frame"):
+        result.saliency_in(10, 10, 200, 100)
 
 
 def test_top_stops_at_the_count(make_result):

@@ -71,7 +71,9 @@ def test_the_page_shows_results_plots_and_misses(run, page_of):
     assert "88% of these clips" in page.inner_text("#results")
     labels = {"True score", "Loss", "Spearman on the inner split", "embedding", "0.120 (0.100 to 0.140)"}
     assert labels <= set(page.locator("svg text").all_text_contents())
-    assert page.locator(".misses li").first.inner_text().split()[::2] == ["clip39.mp4", "0.750,", "1.000"]
+    assert page.locator(".misses li").first.inner_text().split() == (
+        ["clip39.mp4", "1.", "0.250", "too", "low", "Predicted", "0.750,", "true", "1.000"]
+    )
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 12
     assert page.locator("h2").first.inner_text() == "The model beats the baseline."
     assert "+0.200, with a 95% interval from +0.180 to +0.220" in page.inner_text("#verdict")

@@ -129,7 +129,7 @@ def test_a_dim_clip_is_neither_faded_nor_blank(scene):
 def test_blank_windows_are_skipped(scene):
     clip = scene(23 * 24, 16, 16).copy()
     clip[7 * 24 : 14 * 24] = (0, 0, 255)
-    assert [window.start_s for window in read_windows(clip, [])] == pytest.approx([0, 14, 16])
+    assert [window.start_s for window in read_windows(clip, [])] == pytest.approx([0, 14, 21])
     with pytest.raises(ClipError, match="blank: every frame that was sampled"):
         list(read_windows(clip[7 * 24 : 14 * 24], []))
 
@@ -138,10 +138,11 @@ def test_windows_of_a_long_video_hold_their_own_frames(scene, write_video, tmp_p
     clip = scene(17 * 24, 48, 128)
     sampling = Sampling(EVEN + KEY, (48, 128))
     windows = list(read_windows(write_video(tmp_path / "long.mp4", clip, g="30", crf="10"), [sampling]))
-    assert [(window.start_s, window.end_s) for window in windows] == [(0, 7), (7, 14), (10, 17)]
+    assert [(window.start_s, window.end_s) for window in windows] == [(0, 7), (7, 14), (14, 17)]
     for window in windows:
         frames = window.frames[sampling]
-        assert frames.times_s[-3:] == pytest.approx(window.start_s + np.array([0, 3.5, 7 - 1 / 24]))
+        ends_s = [window.start_s, (window.start_s + window.end_s) / 2, window.end_s - 1 / 24]
+        assert frames.times_s[-3:] == pytest.approx(ends_s)
         assert difference(frames.pixels, clip[np.round(frames.times_s * 24).astype(int)]) < 7
 
 

@@ -41,7 +41,7 @@ def test_a_run_keeps_its_pace_at_any_frame_rate():
 
 
 @pytest.mark.parametrize(
-    ("frames", "starts_s"), [(336, [0]), (337, [0]), (340, [0, 7]), (360, [0, 7, 8]), (504, [0, 7, 14])]
+    ("frames", "starts_s"), [(336, [0]), (337, [0]), (340, [0, 7]), (360, [0, 7, 14]), (504, [0, 7, 14])]
 )
 def test_where_windows_start(frames, starts_s):
     assert [start_s for start_s, _ in in_milliseconds(frames).windows()] == pytest.approx(starts_s, abs=0.002)
@@ -52,10 +52,11 @@ def test_where_windows_start(frames, starts_s):
 def test_windows_cover_the_video(timeline):
     spans = timeline.windows()
     assert spans[0][0] == 0
-    assert timeline.end_s - 0.5 < spans[-1][1] <= timeline.end_s
-    assert all(before[0] < after[0] <= before[1] for before, after in pairwise(spans))
+    assert spans[-1][1] == timeline.end_s
+    assert all(before[0] < after[0] == before[1] for before, after in pairwise(spans))
     if len(spans) > 1:
-        assert np.diff(spans) == pytest.approx(WINDOW_S)
+        assert np.diff(spans[:-1]) == pytest.approx(WINDOW_S)
+        assert 0.5 <= np.diff(spans[-1]) < WINDOW_S + 0.5
     else:
         assert timeline.end_s < 14.2
 
@@ -89,5 +90,5 @@ def test_runs_at_the_frame_rate_are_consecutive_and_hold_their_position(frames, 
     timeline = in_milliseconds(frames)
     for span in timeline.windows():
         runs = timeline.choose(Sampling(positions, (8, 8), run=run), *span).reshape(len(positions), run)
-        assert (np.diff(runs) == 1).all()
+        assert (np.diff(runs) == 1).all() or span[1] - span[0] < run / 24
         assert (runs == timeline.choose(Sampling(positions, (8, 8)), *span)[:, None]).any(axis=1).all()

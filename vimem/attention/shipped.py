@@ -25,13 +25,13 @@ def shipped_maps(paths: list[Path]) -> Iterator[tuple[int, np.ndarray]]:
     from vimem.features.saliency import FRAMES
 
     bundle = load_model().bundle
+    saliency = bundle.saliency
+    assert saliency is not None
 
     def densities(batch: Batch) -> list[np.ndarray]:
-        return list(bundle.saliency.density(batch, FRAMES)[:, 0].cpu().numpy())
+        return list(saliency.density(batch, FRAMES)[:, 0].cpu().numpy())
 
-    for position, outcome in stream(
-        dict(enumerate(paths)), [bundle.saliency], [FRAMES], densities, bundle.net.margins.device
-    ):
+    for position, outcome in stream(dict(enumerate(paths)), [saliency], [FRAMES], densities, bundle.net.margins.device):
         if isinstance(outcome, ClipError):
             raise VimemError(f"{paths[position]}: {outcome}")
         if outcome is not None:

@@ -1,6 +1,7 @@
 """What every backbone is, and what one of images gives."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Self
 
 import torch
@@ -38,10 +39,10 @@ class Encoding:
     pooled: Tensor  # (N, D) the CLS tokens of some layers, and the mean patch tokens of others
     activations: Tensor  # (N, 8, MLP width) MLP activations: the CLS token's in 4 layers, then the patches' peak in 4
     maps: Tensor | None = None  # (N, rows, columns, C) the patch tokens of some layers, normalised, in 16 bits
-    tokens: Tensor | None = None  # (N, tokens, width) the input of the last few blocks
+    tokens: dict[int, Tensor] = field(default_factory=dict)  # (N, tokens, width) the input of that many last blocks
 
 
 class ImageBackbone(Backbone):
-    def forward(self, frames: Tensor, last_blocks: int | None = None, trace: bool = False) -> Encoding:
-        """`last_blocks` says where `tokens` are taken, and `trace` lets gradients be taken with respect to them."""
+    def forward(self, frames: Tensor, last_blocks: Collection[int] = (), trace: bool = False) -> Encoding:
+        """`last_blocks` says where `tokens` are taken, and `trace` keeps gradients with respect to the first."""
         raise NotImplementedError

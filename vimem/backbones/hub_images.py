@@ -1,5 +1,6 @@
 """Any image network of timm or transformers as a backbone, with its own preprocessing."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
@@ -23,7 +24,7 @@ class TimmBackbone(ImageBackbone):
         self.dtype = dtype
         self.transform = timm.data.create_transform(**timm.data.resolve_model_data_config(self.network))
 
-    def forward(self, frames: Tensor, last_blocks: int | None = None, trace: bool = False) -> Encoding:
+    def forward(self, frames: Tensor, last_blocks: Collection[int] = (), trace: bool = False) -> Encoding:
         pixels = self.transform(frames.permute(0, 3, 1, 2) / 255)
         with hub.autocast(self, self.dtype):
             return _output_only(self.network.forward_head(self.network.forward_features(pixels), pre_logits=True))
@@ -36,7 +37,7 @@ class TransformersBackbone(ImageBackbone):
         super().__init__()
         self.dtype, self.processor, self.network = dtype, _processor(name), hub.pretrained_model(name)
 
-    def forward(self, frames: Tensor, last_blocks: int | None = None, trace: bool = False) -> Encoding:
+    def forward(self, frames: Tensor, last_blocks: Collection[int] = (), trace: bool = False) -> Encoding:
         inputs = self.processor(list(frames.permute(0, 3, 1, 2).cpu()), return_tensors="pt").to(frames.device)
         with hub.autocast(self, self.dtype):
             if hasattr(self.network, "get_image_features"):

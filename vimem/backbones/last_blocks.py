@@ -1,5 +1,6 @@
 """The last blocks of a built-in vision transformer, as the part that is fine-tuned."""
 
+import math
 from copy import deepcopy
 
 import torch
@@ -27,6 +28,13 @@ class LastBlocks(nn.Module):
         """(..., tokens, width) -> (..., outputs)."""
         scores = ((self.embed(tokens.flatten(0, -3)) - self.mean) * self.gain) @ self.slopes + self.offsets
         return scores.float().unflatten(0, tokens.shape[:-2])
+
+    def on_half(self, tokens: Tensor, view: int) -> Tensor:
+        """The same from the patches on one colour of a chessboard, for half the cost. Each view has its own colour."""
+        side = math.isqrt(tokens.shape[-2])
+        colours = (torch.arange(side)[:, None] + torch.arange(side)).flatten() % 2
+        kept = torch.cat([colours.new_ones(int(self.has_cls_token), dtype=torch.bool), colours == view])
+        return self(tokens[..., kept.to(tokens.device), :])
 
     def embed(self, tokens: Tensor) -> Tensor:
         x, first_patch = tokens.half().float(), int(self.has_cls_token)  # rounded as in the cache

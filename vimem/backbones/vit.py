@@ -1,6 +1,7 @@
 """The built-in vision transformers: CLIP, SigLIP and DINOv2."""
 
 import math
+from collections.abc import Collection
 
 import torch
 import torch.nn.functional as F
@@ -38,7 +39,7 @@ class Vit(ImageBackbone):
         moments = torch.tensor([config.pixel_mean, config.pixel_std], dtype=torch.float32)
         self.register_buffer("pixel_moments", 255 * moments[..., None], persistent=False)
 
-    def forward(self, frames: Tensor, last_blocks: int | None = None, trace: bool = False) -> Encoding:
+    def forward(self, frames: Tensor, last_blocks: Collection[int] = (), trace: bool = False) -> Encoding:
         size, (mean, std), layers = self.patch_px, self.pixel_moments, self.config.layers
         patches = frames.unfold(1, size, size).unfold(2, size, size).contiguous()  # (N, rows, columns, 3, size, size)
         x = self.patch((patches.flatten(1, 2).flatten(3) - mean).div_(std).flatten(2)).float()
@@ -46,11 +47,12 @@ class Vit(ImageBackbone):
             x = torch.cat([self.cls_token.expand(len(x), 1, -1), x], 1)  # type: ignore[operator]
         x = self.norm_pre(x + self.position)
 
-        first_patch, tokens = int(self.has_cls_token), None
+        first_patch = int(self.has_cls_token)
+        tokens: dict[int, Tensor] = {}
         means, cls_tokens, maps, cls_activations, peaks = {}, [], [], [], []
         for layer, block in enumerate(self.blocks):
-            if layer == len(self.blocks) - (last_blocks or layers.traced_blocks):
-                tokens = x.requires_grad_(trace)
+            if (left := len(self.blocks) - layer) in (last_blocks or [layers.traced_blocks]):
+                tokens[left] = x.requires_grad_() if trace and not tokens else x
             # Nothing reads the last layer's patches.
             x, activations = block(x, cls_only=self.has_cls_token and block is self.blocks[-1])
             normal = normalised(x)

@@ -50,13 +50,7 @@ def place(path: Path, line: int) -> str:
 
 def read_sheets(path: Path) -> list[Iterator[Row]]:
     """Each way to see the file as rows: a workbook's visible sheets, or text split at each usual separator."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise VimemError(f"cannot read {path}: {error.strerror}") from error
-    _check_size(path, size_bytes=len(data))
-    suffix = path.suffix.lower()
+    data, suffix = _read_bytes(path), path.suffix.lower()
     try:
         if suffix in WORKBOOK_SUFFIXES:
             return _workbook_sheets(path, data)
@@ -73,6 +67,20 @@ def read_sheets(path: Path) -> list[Iterator[Row]]:
     if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
         raise VimemError(f"{place(path, lines.index(longest) + 1)} is longer than {MAX_LINE_CHARACTERS:,} characters")
     return [_text_rows(lines, separator) for separator in "\t;,|"]
+
+
+def read_text(path: Path) -> str:
+    return _decode(path, _read_bytes(path))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise VimemError(f"cannot read {path}: {error.strerror}") from error
+    _check_size(path, size_bytes=len(data))
+    return data
 
 
 def _check_size(path: Path, size_bytes: int = 0, rows: int = 0, columns: int = 0) -> None:

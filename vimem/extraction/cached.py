@@ -78,8 +78,9 @@ def extract(
                     yield position, ClipError("the file changed or went missing while it was being read")
                     continue
                 if isinstance(outcome, Extracted):
+                    shared = {"spans_s": outcome.spans_s[outcome.regular], "note": outcome.note}
                     for name in namespaces.keys() & missing:
-                        entry = {"values": outcome.values[name], "spans_s": outcome.spans_s, "note": outcome.note}
+                        entry = shared | {"values": outcome.values[name][outcome.regular]}
                         cache.put(namespaces[name], keys[position], entry)
                     outcome = replace(outcome, values=values | held(outcome.values))
                 yield from ((copy, outcome) for copy in (position, *others))

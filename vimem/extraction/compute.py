@@ -16,7 +16,9 @@ from vimem.errors import ClipError, VimemError
 from vimem.extraction.stream import stream
 from vimem.features.base import Feature
 from vimem.features.batch import Batch, join_rows
-from vimem.video.frames import Sampling, Source
+from vimem.video.frames import LONGEST_CLIP_S, Cuts, Sampling, Source, Window
+
+MAPS = ("saliency", "regions")  # the details that come from the networks
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,22 @@ class Extracted:
     note: str = ""  # what was done about a flaw in the file
     details: list[Arrays] = field(default_factory=list)  # what an Inspector found in each window
 
+    @property
+    def regular(self) -> np.ndarray:
+        """(W,) false for the windows that only a shot has."""
+        return np.concatenate([one["regular"] for one in self.details] or [np.ones(len(self.spans_s), bool)])
+
 
 class Inspector(Protocol):
-    """Looks into each window while its frames and the backbones' gradients are at hand."""
+    """Looks into each window and into each shot, while its frames are at hand."""
 
     features: Collection[Feature]  # that it runs itself
     samplings: Collection[Sampling]
 
     def __call__(self, batch: Batch, values: Arrays) -> list[Arrays]:
-        """Each window's details, given the (B, ...) features."""
+        """Each window's details, given the (B, ...) features. They say whether it is `regular`."""
+
+    def cuts(self, source: int) -> Cuts: ...
 
     def key(self, source: int) -> str:
         """Stands for all that the details depend on, but for the source's content."""
@@ -56,7 +65,8 @@ class FinishedWindows:
             for number, (_, key) in files.items()
         }
 
-    def load(self, number: int) -> Iterator[Extracted]:
+    def load(self, number: int) -> Iterator[tuple[int, Extracted]]:
+        """Each window's own number, which counts blank ones too, and the window."""
         for index in count():
             if not (entry := self._cache.get(self._namespaces[number], str(index))):
                 return
@@ -64,11 +74,14 @@ class FinishedWindows:
                 {name.removeprefix(part): array for name, array in entry.items() if name.startswith(part)}
                 for part in ("values.", "details.")
             )
-            yield Extracted(entry["spans_s"], values, entry["note"], [details] if details else [])
+            yield (
+                entry["number"].item(),
+                Extracted(entry["spans_s"], values, entry["note"], [details] if details else []),
+            )
 
-    def save(self, number: int, index: int, window: Extracted) -> None:
+    def save(self, number: int, index: int, window_number: int, window: Extracted) -> None:
         if self._cache.still_holds(*self._files[number]):
-            entry = {"spans_s": window.spans_s, "note": window.note}
+            entry = {"spans_s": window.spans_s, "note": window.note, "number": np.array([window_number])}
             entry |= {f"values.{name}": array for name, array in window.values.items()}
             entry |= {f"details.{name}": array for details in window.details for name, array in details.items()}
             self._cache.put(self._namespaces[number], str(index), entry)
@@ -85,14 +98,14 @@ def compute(
     kept: FinishedWindows | None = None,
 ) -> Iterator[tuple[int, Extracted | ClipError]]:
     """Yield (source's number, its features or its fault) once for each source, as they become ready."""
-    last_blocks = {name: f.last_blocks for f in features.values() if f.last_blocks for name in f.backbones}
+    last_blocks: dict[str, set[int]] = defaultdict(set)
+    for feature in (feature for feature in features.values() if feature.last_blocks):
+        last_blocks[feature.backbones[0]].add(feature.last_blocks or 0)
 
-    def rows(batch: Batch) -> list[tuple[Extracted, bool]]:
-        """Each window, and whether it is one of several."""
-        batch = replace(batch, trace=inspector is not None, last_blocks=last_blocks)
-        with torch.set_grad_enabled(batch.trace):
-            arrays = {name: values_of(feature, batch).detach().cpu().numpy() for name, feature in features.items()}
-            details = inspector(batch, arrays) if inspector else []
+    def rows(batch: Batch) -> list[tuple[Extracted, Window]]:
+        batch = replace(batch, last_blocks=last_blocks)
+        arrays = {name: values_of(feature, batch).detach().cpu().numpy() for name, feature in features.items()}
+        details = inspector(batch, arrays) if inspector else []
         return [
             (
                 Extracted(
@@ -101,7 +114,7 @@ def compute(
                     window.note,
                     details[row : row + 1],
                 ),
-                window.share < 1,
+                window,
             )
             for row, window in enumerate(batch.windows)
         ]
@@ -116,19 +129,21 @@ def compute(
             inspector.thin_out(details[number])
 
     numbered = sources if isinstance(sources, Mapping) else dict(enumerate(sources))
+    firsts = {}
     for number in numbered:
-        for window in kept.load(number) if kept else ():
+        for window_number, window in kept.load(number) if kept else ():
             add(number, window)
-    done_s = {number: float(finished[-1].spans_s[0, 1]) for number, finished in windows.items()}
+            firsts[number] = window_number + 1
 
     networks = [*features.values(), *(inspector.features if inspector else ())]
     samplings = {sampling for feature in features.values() for sampling in feature.samplings}
     samplings.update(inspector.samplings if inspector else ())
-    for number, event in stream(numbered, networks, samplings, rows, device, done_s):
+    cuts = inspector.cuts if inspector else lambda _: None
+    for number, event in stream(numbered, networks, samplings, rows, device, firsts, cuts):
         if isinstance(event, tuple):
-            window, of_several = event
-            if kept and of_several:
-                kept.save(number, len(windows[number]), window)
+            window, read = event
+            if kept and read.video_end_s > LONGEST_CLIP_S:
+                kept.save(number, len(windows[number]), read.number, window)
             add(number, window)
         else:
             finished, found = windows.pop(number, []), details.pop(number, [])
@@ -153,7 +168,7 @@ def values_of(feature: Feature, batch: Batch) -> Tensor:
 
 def _joined(windows: list[Extracted], details: list[Arrays]) -> Extracted | ClipError:
     values = {name: join_rows([window.values[name] for window in windows], name) for name in windows[0].values}
-    arrays = [*values.items(), *(item for found in details for item in found.items())]
+    arrays = [*values.items(), *((name, found[name]) for found in details for name in found.keys() & MAPS)]
     if broken := [name for name, array in arrays if array.dtype.kind == "f" and not np.isfinite(array).all()]:
         return ClipError(f"{broken[0]} came out as not a number; set VIMEM_FLOAT32=1 in case 16 bits overflowed")
     # The last note is the fullest, unless the damage lay in windows that an earlier run had finished.

@@ -16,7 +16,7 @@ from vimem.errors import ClipError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.progress import progress
-from vimem.video.frames import Sampling, Source, Window
+from vimem.video.frames import Cuts, Sampling, Source, Window
 from vimem.video.pool import DecoderPool, Event, Job
 
 Result = TypeVar("Result")
@@ -32,11 +32,12 @@ def stream(
     samplings: Collection[Sampling],
     compute: Callable[[Batch], list[Result]],
     device: torch.device,
-    done_s: Mapping[int, float] | None = None,
+    first_windows: Mapping[int, int] | None = None,
+    cuts: Callable[[int], Cuts] = lambda _: None,
 ) -> Iterator[tuple[int, Result | ClipError | None]]:
     """Yield (source number, result) per window, then None for a source that ended well, or a ClipError.
 
-    `done_s` says up to when the windows of some files are to be left out.
+    `first_windows` holds the window at which some files are to be taken up, and `cuts` gives a source's shots.
 
     Several batches run side by side, each on a thread with its own share of the cores. While the decoders compete for
     those cores, this is much quicker than one batch on all of them, whose threads would keep waiting for each other.
@@ -62,7 +63,9 @@ def stream(
         return run(windows[:half]) + run(windows[half:])
 
     with ExitStack() as stack:
-        events = _decode(sources, samplings, any(feature.needs_sound for feature in features), done_s or {}, stack)
+        sound, firsts = any(feature.needs_sound for feature in features), first_windows or {}
+        jobs = {n: Job(source, samplings, firsts.get(n, 0), sound, cuts(n)) for n, source in sources.items()}  # type: ignore[arg-type]
+        events = _decode(jobs, stack)
         with plain_autograd():
             for feature in features:
                 feature.load(device)
@@ -95,26 +98,17 @@ def stream(
             yield from finish_oldest()
 
 
-def _decode(
-    sources: Mapping[int, Source],
-    samplings: Collection[Sampling],
-    sound: bool,
-    done_s: Mapping[int, float],
-    stack: ExitStack,
-) -> Iterable[tuple[int, Event]]:
-    files = {number: source for number, source in sources.items() if isinstance(source, Path)}
-    jobs, numbers = [Job(path, samplings, done_s.get(number, 0), sound) for number, path in files.items()], list(files)
-    from_files = ((numbers[index], event) for index, event in stack.enter_context(DecoderPool(jobs)))
-    return chain(
-        *(_read_here(number, sources[number], samplings) for number in sources if number not in files), from_files
-    )
+def _decode(jobs: dict[int, Job], stack: ExitStack) -> Iterable[tuple[int, Event]]:
+    numbers = [number for number, job in jobs.items() if isinstance(job.path, Path)]
+    pool = stack.enter_context(DecoderPool([jobs.pop(number) for number in numbers]))
+    return chain(*map(_read_here, jobs, jobs.values()), ((numbers[index], event) for index, event in pool))
 
 
-def _read_here(number: int, source: Source, samplings: Collection[Sampling]) -> Iterator[tuple[int, Event]]:
+def _read_here(number: int, job: Job) -> Iterator[tuple[int, Event]]:
     from vimem.video.reader import read_windows  # frames in memory need no decoder, and so no worker
 
     try:
-        yield from ((number, window) for window in read_windows(source, samplings))
+        yield from ((number, window) for window in read_windows(job.path, job.samplings, cuts=job.cuts))
         yield number, None
     except ClipError as error:
         yield number, error

@@ -24,7 +24,7 @@ class Batch:
     device: torch.device
     sources: list[int]  # which clip each window is from
     trace: bool = False  # keep what is needed for gradients with respect to the backbones' tokens
-    last_blocks: dict[str, int] = field(default_factory=dict)  # by backbone, where a feature reads its tokens
+    last_blocks: dict[str, set[int]] = field(default_factory=dict)  # by backbone, where a feature reads its tokens
     encoded: dict[tuple[str, str], tuple[dict[FrameName, int], list[Encoding]]] = field(default_factory=dict)
 
     def pixels(self, sampling: Sampling) -> Tensor:
@@ -40,15 +40,18 @@ class Batch:
         frames, rows = self._new_frames(sampling, {})
         return compute(self._on_device(frames))[rows]
 
-    def encode(self, backbone: str, sampling: Sampling, part: str, then: PerFrame | None = None) -> Tensor:
-        """(B, T, ...) the named part of each frame's Encoding, or what `then` makes of it, once for each frame."""
+    def encode(self, backbone: str, sampling: Sampling, part: str | int, then: PerFrame | None = None) -> Tensor:
+        """(B, T, ...) a part of each frame's Encoding, or what `then` makes of it, once for each frame.
+
+        A number stands for the tokens at the input of that many last blocks.
+        """
         seen, encodings = self.encoded.setdefault((backbone, sampling.fit), ({}, []))
         frames, rows = self._new_frames(sampling, seen)
         if frames:
             traced = self.trace and sampling.fit == "stretch"  # the view that covers the whole picture
             network = load_backbone(backbone, self.device)
-            encodings.append(network(self._on_device(frames), self.last_blocks.get(backbone), traced))
-        parts = torch.cat([getattr(encoding, part) for encoding in encodings])
+            encodings.append(network(self._on_device(frames), self.last_blocks.get(backbone, ()), traced))
+        parts = torch.cat([one.tokens[part] if isinstance(part, int) else getattr(one, part) for one in encodings])
         if then is None:
             return parts[rows]
         used, rows = rows.unique(return_inverse=True)
@@ -57,7 +60,7 @@ class Batch:
     def attributions(self, backbone: str, sampling: Sampling, score: Tensor) -> Tensor:
         """(B, T, rows, columns): about how much `score` would fall if a patch were like its frame's average."""
         seen, encodings = self.encoded[backbone, sampling.fit]
-        traced = [encoding.tokens for encoding in encodings if encoding.tokens is not None]
+        traced = [encoding.tokens[max(encoding.tokens)] for encoding in encodings]
         gradients = torch.autograd.grad(score, traced, retain_graph=True, materialize_grads=True)
         rows, columns = self.encode(backbone, sampling, "maps").shape[2:4]
         tokens, gradient = (torch.cat(parts).detach()[:, -rows * columns :] for parts in (traced, gradients))

@@ -37,6 +37,7 @@ FEATURES: dict[str, type[Feature]] = {
 }
 # All that vimem itself has a use for.
 RESERVED = {*FEATURES, *OFFICIAL_LENGTHS, "captions", "text", "finetune", "tokens", "fingerprint", "head_points"}
+RESERVED |= {"screening", "head_inputs"}
 
 
 def feature_class(name: str) -> type[Feature] | None:

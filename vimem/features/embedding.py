@@ -48,6 +48,6 @@ def views_of(*backbones: str) -> tuple[Sampling, ...]:
     return tuple(views)
 
 
-def encoded(batch: Batch, backbone: str, part: str, then: PerFrame | None = None) -> Tensor:
+def encoded(batch: Batch, backbone: str, part: str | int, then: PerFrame | None = None) -> Tensor:
     """(B, 10, ...) a part of the ten frames' encodings, in time order."""
     return torch.stack([batch.encode(backbone, view, part, then) for view in views_of(backbone)], 2).flatten(1, 2)

@@ -1,6 +1,7 @@
 """A fine-tuned backbone's score for ten evenly spaced frames, and the tokens from which it is trained."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.features.embedding import encoded, views_of
 from vimem.features.head import Head
+from vimem.video.frames import Sampling
 
 FINETUNE = "finetune"
 
@@ -34,7 +36,7 @@ class Tokens(Feature):
         self.backbones, self.samplings, self.last_blocks = (self.backbone,), views_of(self.backbone), self.blocks
 
     def __call__(self, batch: Batch) -> Tensor:
-        return encoded(batch, self.backbone, "tokens").half()  # (B, 10, tokens, width)
+        return encoded(batch, self.backbone, self.blocks).half()  # (B, 10, tokens, width)
 
 
 @dataclass(eq=False)
@@ -43,6 +45,7 @@ class FineTuned(Feature):
 
     head: Head  # the adapters, and the linear head
     blocks: int
+    half_tokens: bool = False
 
     def __post_init__(self) -> None:
         self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
@@ -58,4 +61,11 @@ class FineTuned(Feature):
             self._networks[device] = network.requires_grad_(False)
 
     def __call__(self, batch: Batch) -> Tensor:
-        return encoded(batch, self.backbones[0], "tokens", self._networks[batch.device])  # (B, 10, tasks), standardised
+        """(B, 10, tasks), standardised."""
+        views = [self.of_view(batch, one, n if self.half_tokens else None) for n, one in enumerate(self.samplings)]
+        return torch.stack(views, 2).flatten(1, 2)
+
+    def of_view(self, batch: Batch, sampling: Sampling, half: int | None = None) -> Tensor:
+        network = self._networks[batch.device]
+        then = network if half is None else partial(network.on_half, view=half)
+        return batch.encode(self.backbones[0], sampling, self.blocks, then)

@@ -8,8 +8,11 @@ from torch import Tensor
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.features.embedding import PARTS, encoded, views_of
+from vimem.features.finetune import FineTuned
 from vimem.features.head import Head
+from vimem.video.frames import Sampling
 
+ADAPTERS = "finetune."  # begins the keys of a head's fine-tuned part
 MARGIN = 0.05  # the head works in logits of scores that are drawn in this far from 0 and 1
 
 
@@ -17,13 +20,50 @@ MARGIN = 0.05  # the head works in logits of scores that are drawn in this far f
 class FrameMemorability(Feature):
     name = "frame_memorability"
 
-    head: Head
+    head: Head  # kernel ridge regression, and perhaps adapters for its first backbone, whose score is blended in
 
     def __post_init__(self) -> None:
         self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
+        self._finetuned, arrays = None, self.head.arrays
+        if adapters := {key.removeprefix(ADAPTERS): arrays[key] for key in arrays if key.startswith(ADAPTERS)}:
+            self.last_blocks, halved = int(arrays["blocks"]), bool(arrays["half_tokens"])
+            self._finetuned = FineTuned(Head(self.backbones[:1], adapters), self.last_blocks, halved)
+
+    def load(self, device: torch.device) -> None:
+        super().load(device)
+        if self._finetuned:
+            self._finetuned.load(device)
 
     def __call__(self, batch: Batch) -> Tensor:
-        return memorability(self.head.on(batch.device), head_inputs(batch, self.backbones))  # (B, 10)
+        finetuned = self._finetuned(batch) if self._finetuned else None
+        return self._blend(head_inputs(batch, self.backbones), finetuned)  # (B, 10)
+
+    def of_view(self, batch: Batch, sampling: Sampling) -> Tensor:
+        """(B, T) the scores of other frames, each in one view."""
+        inputs = torch.cat(
+            [batch.encode(name, sampling, part).flatten(2) for name in self.backbones for part in PARTS], 2
+        )
+        return self._blend(inputs, self._finetuned.of_view(batch, sampling) if self._finetuned else None)
+
+    def _blend(self, inputs: Tensor, finetuned: Tensor | None) -> Tensor:
+        weights = self.head.on(inputs.device)
+        scores = memorability(weights, inputs)
+        return scores if finetuned is None else scores.lerp(finetuned[..., 0].clamp(0, 1), weights["share"])
+
+
+@dataclass(eq=False)
+class HeadInputs(Feature):
+    """What a head is fitted on: the mean of its inputs over the frames of each view."""
+
+    name = "head_inputs"
+
+    backbone: str
+
+    def __post_init__(self) -> None:
+        self.backbones, self.samplings = (self.backbone,), views_of(self.backbone)
+
+    def __call__(self, batch: Batch) -> Tensor:
+        return head_inputs(batch, self.backbones).unflatten(1, (-1, 2)).mean(1).half()  # (B, 2, D)
 
 
 def head_inputs(batch: Batch, backbones: tuple[str, ...]) -> Tensor:
@@ -36,7 +76,10 @@ def memorability(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
     (scaled, points), centres = project(weights, inputs), kernel_centres(weights)
     distances = points.square().sum(-1, keepdim=True) - 2 * points @ centres.T + centres.square().sum(1)
     dual_coef = weights["pulls"]  # their key in model files
-    logits = weights["offset"] + scaled @ weights["slopes"] + (-distances).exp() @ dual_coef
+    return from_logits(weights["offset"] + scaled @ weights["slopes"] + (-distances).exp() @ dual_coef)
+
+
+def from_logits(logits: Tensor) -> Tensor:
     return (logits.sigmoid() - MARGIN) / (1 - 2 * MARGIN)
 
 

@@ -1,6 +1,7 @@
 """Recognise the pictures that a memorability head was fitted on, from the kernel centres that it keeps of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -8,8 +9,10 @@ import torch.nn.functional as F
 from scipy.special import bdtrc
 from torch import Tensor
 
+from vimem.features.base import Feature
 from vimem.features.batch import Batch
-from vimem.features.frame_memorability import FrameMemorability, head_inputs, kernel_centres, project
+from vimem.features.embedding import views_of
+from vimem.features.frame_memorability import head_inputs, kernel_centres, project
 from vimem.features.head import Head
 
 NEIGHBOURS = 5
@@ -19,10 +22,16 @@ CHANCE_RATES = {0.05: 0.0, 0.2: 0.004, 0.3: 0.008, 0.4: 0.02}
 SIGNIFICANCE = 0.005
 
 
-class HeadPoints(FrameMemorability):
+@dataclass(eq=False)
+class HeadPoints(Feature):
     """Where a window lies among the head's centres. No model reads it."""
 
     name = "head_points"
+
+    head: Head
+
+    def __post_init__(self) -> None:
+        self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
 
     def __call__(self, batch: Batch) -> Tensor:
         return project(self.head.on(batch.device), head_inputs(batch, self.backbones))[1].mean(1)  # (B, components)

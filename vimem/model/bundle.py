@@ -20,8 +20,10 @@ from vimem.features.catalogue import FEATURES
 from vimem.features.finetune import FINETUNE, FineTuned
 from vimem.features.head import Head
 from vimem.features.saliency import Saliency
+from vimem.features.screening import SCREENING, Screening
 from vimem.features.text import Text
 from vimem.model.architecture import UNPOOLED
+from vimem.model.familiarity import Familiarity
 from vimem.model.file import ModelFile, write_model_file
 from vimem.model.inputs import Inputs, gather, with_captions
 from vimem.model.net import ViMemNet
@@ -39,17 +41,22 @@ class About:
     generated: bool = False
     used_other_task: bool = False
     config: dict[str, Any] = field(default_factory=dict)
+    reference: str = ""  # what a percentile is of
+    reference_scores: list[float] = field(default_factory=list)  # evenly spaced quantiles of that
+    blurred_score: float = 0.0  # the most that a heavily blurred frame gets, from a model that screens its frames
+    one_caption_widening: float = 1.0  # of the interval, for a model of captions alone
 
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
     net: ViMemNet
     features: dict[str, Feature]  # computed from the video
-    saliency: Saliency  # shows where people look, whether or not the model reads it
+    saliency: Saliency | None  # shows where people look, in any model that reads the video
     about: About
     from_files: dict[str, str] = field(default_factory=dict)  # "official" or "arrays", by feature
     vocabulary: Vocabulary | None = None
     text: Text | None = None
+    familiarity: Familiarity | None = None
 
     def inputs(self, clips: Sequence[Arrays], captions: Sequence[tuple[str, ...]]) -> Inputs:
         """The network's rows for clips that each have (W, ...) arrays; a clip may lack its optional ones."""
@@ -78,7 +85,7 @@ class Bundle:
             arrays["words"] = np.frombuffer("\n".join(self.vocabulary.words).encode(), np.uint8)
         if self.text:
             definitions["text"] = {"source": "captions", "settings": asdict(self.text)}
-        computed = self.features | {"saliency": self.saliency}
+        computed = self.features | ({"saliency": self.saliency} if self.saliency else {})
         for name, feature in computed.items():
             settings = feature.settings()
             definitions[name] = {"source": "video", "settings": settings}
@@ -100,6 +107,9 @@ class Bundle:
         # A repository that the user named has its revision in its feature's settings.
         backbones = {name: asdict(PUBLISHED[name]) for name in used if name in PUBLISHED}
         description = {"about": without_paths(asdict(self.about)), "architecture": asdict(self.net.architecture)}
+        if known := self.familiarity:
+            description["familiarity"] = {"feature": known.feature, "limit": known.limit}
+            arrays["familiarity.references"] = known.references
         write_model_file(path, description | {"features": definitions, "backbones": backbones}, arrays)
 
     @classmethod
@@ -115,11 +125,12 @@ class Bundle:
         return cls(
             net.eval().requires_grad_(False),
             {name: computed[name] for name in file.features_from("video")},
-            computed["saliency"],
+            computed.get("saliency"),
             About(**description["about"]),
             {name: definitions[name]["source"] for name in file.features_from("official", "arrays")},
             Vocabulary(file.arrays["words"].tobytes().decode().split("\n")) if "words" in file.arrays else None,
             _built(file, "text", Text, definitions["text"]["settings"]) if "text" in definitions else None,
+            Familiarity(**known, **_part(file, "familiarity")) if (known := description.get("familiarity")) else None,  # type: ignore[arg-type]
         )
 
 
@@ -132,7 +143,7 @@ def restore_feature(file: ModelFile, name: str) -> Any:
         settings["head"] = Head(tuple(definition["head_backbones"]), _part(file, name))
     if settings.get("weights"):
         settings["weights"] = weights_of_model(file.path, settings["weights"], settings["digest"])
-    return _built(file, name, (FEATURES | {FINETUNE: FineTuned}).get(name), settings)
+    return _built(file, name, (FEATURES | {FINETUNE: FineTuned, SCREENING: Screening}).get(name), settings)
 
 
 def _plugin(file: ModelFile, name: str, plugin: dict[str, Any], settings: dict[str, Any]) -> Feature:

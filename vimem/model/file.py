@@ -18,7 +18,7 @@ from vimem.packaged import CHECKPOINTS
 
 FORMAT_VERSION = 2
 FILE_NAME = "model.safetensors"
-SHIPPED = ("default", "accurate")
+SHIPPED = ("default", "accurate", "captions")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,8 @@ class ModelFile:
     def features_from(self, *sources: str) -> list[str]:
         """The model's inputs that come from the "video", "official" files, the user's "arrays" or "captions"."""
         names = [*self.architecture.widths, *["finetune"] * self.architecture.finetuned]
+        if "screening" in self.description["features"]:  # a model of frames, whose network reads only their scores
+            names += ["screening", self.description["familiarity"]["feature"]]
         return [name for name in names if self.description["features"][name]["source"] in sources]
 
 
@@ -42,7 +44,7 @@ def find_model(name: str | Path) -> Path:
     path = Path(name).expanduser()
     path = path / FILE_NAME if path.is_dir() else path
     if not path.is_file():
-        raise VimemError(f"{path}: there is no such model file. The shipped models are {' and '.join(SHIPPED)}.")
+        raise VimemError(f"{path}: there is no such model file. The shipped models are {', '.join(SHIPPED)}.")
     return path
 
 

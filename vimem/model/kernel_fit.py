@@ -24,7 +24,7 @@ class Labels:
     score: Tensor  # (N,)
     helper: Tensor | None  # (N,) another task's labels for the same rows
     responses: Tensor  # (N,) people behind each label, relative to the usual number
-    windows: Tensor  # (N,) rows that share this row's label
+    windows: Tensor  # (N,) how many windows of this one's length its clip would hold, all of which share its label
     group: Tensor  # (N,) rows of one group are held out together
     helper_share: float = 0.5  # what the other task's labels are expected to be worth
 
@@ -95,7 +95,7 @@ def fit_kernel(gp: GaussianProcess, variant: int, task: int, points: Inputs, lab
         precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
         solved = precision @ residuals[rows]
         weights[rows] = solved / len(parts)
-        held_out[rows] = targets[rows] - _errors_without_own_group(precision, solved, labels.group[rows])
+        held_out[rows] = targets[rows] - errors_without_own_group(precision, solved, labels.group[rows])
 
     mix = _best_mix(held_out, labels)
     model, dual_coef = (variant, task), weights @ mix
@@ -171,7 +171,7 @@ def _add_noise(covariance: Tensor, variances: Tensor, labels: Labels) -> None:
     covariance.diagonal().add_(variances[0] * own + variances[1] * from_few + 1e-3)
 
 
-def _errors_without_own_group(precision: Tensor, solved: Tensor, groups: Tensor) -> Tensor:
+def errors_without_own_group(precision: Tensor, solved: Tensor, groups: Tensor) -> Tensor:
     """Leave-one-group-out errors in closed form (Rasmussen and Williams, 2006, section 5.4.2, by blocks)."""
     errors = solved / precision.diag()[:, None]
     numbers, sizes = groups.unique(return_counts=True)

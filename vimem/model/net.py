@@ -70,9 +70,10 @@ class ViMemNet(nn.Module):
             values[name] = cosine_transform(values[name])
         return Inputs(values, scaled.present)
 
-    def interval(self, scores: Tensor, variants: Tensor) -> Tensor:
+    def interval(self, scores: Tensor, variants: Tensor, widening: Tensor | float = 1.0) -> Tensor:
         """(N, tasks) -> (N, 3, tasks): score, low, high."""
-        return torch.stack([scores, *ends(scores, self.margins[variants])], 1).clamp(*self.label_bounds)
+        low, high = (scores + widening * (end - scores) for end in ends(scores, self.margins[variants]))
+        return torch.stack([scores, low, high], 1).clamp(*self.label_bounds)
 
     def variants(self, inputs: Inputs) -> Tensor:
         """(N,) numbers whose bits say which optional inputs each row lacks."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def load_model(name: str | Path = "default", device: str | None = None, plugins: Plugins = None) -> Model:
-    """Open "default", "accurate", or a run's model file. `device` is "cpu" or "cuda"; by default, CUDA if present."""
+    """Open a shipped model by name, or a run's model file. `device` is "cpu" or "cuda"; by default CUDA, if any."""
     return _opened(name, device, plugins)
 
 
@@ -33,25 +33,30 @@ def predict(
     output: str | Path | None = None,
     report: str | Path | None = None,
     segments: str | Path | None = None,
+    shots: str | Path | None = None,
+    cuts: str | Path | None = None,
+    export: str | Path | None = None,
     top: int | None = None,
 ) -> pd.DataFrame:
     """Score a file, a folder, frames in memory (an array, a tensor or a PIL image), or a list of any of these.
 
     Returns a row per file: `file`, `score`, the 90% interval `low` to `high`, `error`, which is empty unless the file
-    could not be scored, and `note`, which says what was done about a flaw in it. `captions` is a table's path or a
-    mapping from file to caption, `features` the path of your own arrays or of MediaEval's official features, and
-    `plugins` the code of your own features. A model that reads no video needs no `clips`. `output`, `report` and
-    `segments` name files to write: this table, an HTML page, and a table of every 7-second window. With `top`, the
-    table has a further column `top`: a list of each video's best windows, with their times and their best frame's.
-    """
-    from vimem.predict.job import run_job
+    could not be scored, `note`, which says what was done about a flaw or a doubt, and `percentile`. `captions` is a
+    table's path or a mapping from file to caption, `features` the path of your own arrays or of MediaEval's official
+    features, and `plugins` the code of your own features. A model that reads no video needs no `clips`.
 
-    files = {"output": output, "report": report, "segments": segments}
+    `output`, `report`, `segments` and `shots` name files to write: this table, an HTML page, a table of every 7-second
+    window, and a table or timeline of every shot. `cuts` names your own timeline or table to take the shots from, and
+    `export` a folder to write them to as videos. With `top`, those two hold only that many of the best, and the table
+    has a further column `top`: a list of each video's best shots or windows, with their times and their best frame's.
+    """
+    from vimem.predict.job import DECIMALS, run_job
+
+    files = {"output": output, "report": report, "segments": segments, "shots": shots, "cuts": cuts, "export": export}
     tables = run_job(_opened(model, device, plugins), clips, captions, features, **files, top=top)
     if not top:
         return tables.scores
-    best = {file: rows.drop(columns="file").to_dict("records") for file, rows in tables.top(top).groupby("file")}
-    return tables.scores.assign(top=[best.get(file, []) for file in tables.scores["file"]])
+    return tables.scores.assign(top=[clip.top(top).round(DECIMALS).to_dict("records") for clip in tables.clips])
 
 
 def iter_predict(
@@ -66,13 +71,14 @@ def iter_predict(
 ) -> Iterator[ClipScore]:
     """Like `predict`, but yield each clip's ClipScore as soon as it is ready, which is not in the order given.
 
-    With `explain`, a clip that has a score comes as a ClipResult, with its frames and their maps.
+    With `explain`, a clip that has a score comes as a ClipResult, with its shots, its frames and their maps.
     """
     from vimem.predict.cached import results
     from vimem.predict.request import make_requests
 
     opened = _opened(model, device, plugins)
-    return (result for _, result in results(opened, make_requests(opened.file, clips, captions, features), explain))
+    requests = make_requests(opened.file, clips, captions, features)
+    return (result for _, result in results(opened, requests, "frames" if explain else "scores"))
 
 
 def _opened(model: str | Path | Model, device: str | None, plugins: Plugins) -> Model:

@@ -31,13 +31,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="vimem-predict", description=__doc__, epilog=STATUS)
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="videos, images, or folders of them")
-    add("--model", default="default", metavar="NAME|FILE", help="default, accurate, or a run's model.safetensors")
+    add(
+        "--model",
+        default="default",
+        metavar="NAME|FILE",
+        help="default, accurate, captions, or a run's model.safetensors",
+    )
     add("--captions", metavar="FILE", help="a table of file and caption, for a model trained with captions")
     add_own_inputs(parser)
     add("--output", metavar="FILE", help="write the scores here: .csv, .json or .parquet")
     add("--report", metavar="FILE.html", help="write a page that shows the clips and why they score so")
     add("--segments", metavar="FILE", help="write the score of every 7-second window")
-    add("--top", type=_count, metavar="N", help="name each video's N best windows, and its best frame")
+    add("--shots", metavar="FILE", help="write every shot's score: a table, or a timeline as .otio, .edl or .xml")
+    add("--cuts", metavar="FILE", help="take the shots from this timeline or table, instead of finding them")
+    add("--top", type=_count, metavar="N", help="name the N best clips and shots; --shots and --export keep only those")
+    add("--export", metavar="DIR", help="write the shots here as video files, with their best frames")
     add("--device", metavar="cpu|cuda", help="by default, CUDA if there is one")
     args = parser.parse_intermixed_args()
     if not (args.paths or args.features or args.captions is not None):
@@ -48,11 +56,11 @@ def main() -> None:
         from vimem.predict.model import Model
         from vimem.predict.terminal import show
 
-        files = {"output": args.output, "report": args.report, "segments": args.segments}
+        files = {name: getattr(args, name) for name in ("output", "report", "segments", "shots", "cuts", "export")}
         import_plugins(args.plugin)
         model = Model(args.model, args.device)
         tables = run_job(model, args.paths, args.captions, args.features, **files, top=args.top)
-        show(tables, args.output is not None, args.top)
+        show(tables, model.notes, args.output is not None, args.top)
     sys.exit(int((tables.scores["error"] != "").any()))
 
 

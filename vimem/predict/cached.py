@@ -16,12 +16,13 @@ from vimem.errors import ClipError
 from vimem.predict.model import Model
 from vimem.predict.request import Request
 from vimem.progress import progress
-from vimem.results import ClipResult, ClipScore
+from vimem.results import ClipResult, ClipScore, Detail
 
-WINDOWS = "windows."
+TABLES = ("windows", "shot_columns")  # the fields that hold columns
+FRAMES_PER_JPEG = 128  # which is at most 65,500 pixels high
 
 
-def results(model: Model, requests: Sequence[Request], explain: bool) -> Iterator[tuple[int, ClipScore]]:
+def results(model: Model, requests: Sequence[Request], detail: Detail) -> Iterator[tuple[int, ClipScore]]:
     """Yield (request's number, its result) as they become ready. Only the requests that are new reach the model."""
     cache = Cache()
     contents: dict[int, str] = {}  # of the files that the model reads
@@ -39,12 +40,12 @@ def results(model: Model, requests: Sequence[Request], explain: bool) -> Iterato
     keys = {number: key_of(content, waiting[number].inputs_key) for number, content in contents.items()}
     if model.has_plugins:  # whose code the checksum does not stand for
         keys = {}
-    namespace = _namespace(model, cache, explain, list(keys.values()) if len(keys) == len(waiting) else None)
+    namespace = _namespace(model, cache, detail, list(keys.values()) if len(keys) == len(waiting) else None)
     for number, key in keys.items():
         if entry := cache.get(namespace, key):
             yield number, _unpacked(waiting.pop(number), entry)
 
-    for number, result in model.score(waiting, cache, explain) if waiting else ():
+    for number, result in model.score(waiting, cache, detail) if waiting else ():
         source = waiting[number].source
         if not result.error and number in keys and isinstance(source, Path):
             entry = _packed(result)
@@ -54,14 +55,14 @@ def results(model: Model, requests: Sequence[Request], explain: bool) -> Iterato
         yield number, result
 
 
-def _namespace(model: Model, cache: Cache, explain: bool, keys: list[str] | None) -> str:
+def _namespace(model: Model, cache: Cache, detail: Detail, keys: list[str] | None) -> str:
     """Results are kept apart by their precision, which only torch can tell.
 
     So the last answer on this machine serves while it has all of `keys`, and torch is asked once there is work to do.
     """
 
     def with_precision(precision: str) -> str:
-        return cache.namespace("explanations" if explain else "scores", __name__, model.file.checksum, precision)
+        return cache.namespace(detail, __name__, model.file.checksum, precision)
 
     variables = [os.environ.get(name) for name in ("VIMEM_FLOAT32", "CUDA_VISIBLE_DEVICES")]
     answers = cache.namespace("precision", __name__)
@@ -76,22 +77,32 @@ def _namespace(model: Model, cache: Cache, explain: bool, keys: list[str] | None
 def _packed(result: ClipScore) -> Entry:
     entry = {field.name: getattr(result, field.name) for field in fields(result)}
     entry = {name: value for name, value in entry.items() if name not in ("file", "caption") and value is not None}
-    entry |= {WINDOWS + name: column for name, column in entry.pop("windows").items()}
-    entry["window_columns"] = " ".join(result.windows)
+    for table in TABLES:
+        columns = entry.pop(table)
+        entry |= {
+            f"{table}.{name}": "\n".join(column) if name == "note" else column for name, column in columns.items()
+        }
+        entry[table] = " ".join(columns)
     if isinstance(result, ClipResult):
-        Image.fromarray(np.concatenate(result.frames)).save(jpeg := BytesIO(), "JPEG", quality=90)
-        entry["frames"] = np.frombuffer(jpeg.getvalue(), np.uint8)
+        for first in range(0, len(entry.pop("frames")), FRAMES_PER_JPEG):
+            column = Image.fromarray(np.concatenate(result.frames[first : first + FRAMES_PER_JPEG]))
+            column.save(jpeg := BytesIO(), "JPEG", quality=90)
+            entry[f"frames.{first}"] = np.frombuffer(jpeg.getvalue(), np.uint8)
         entry["saliency"] = np.log(result.saliency + 1e-12).astype(np.float16)
     return entry
 
 
 def _unpacked(request: Request, entry: Entry) -> ClipScore:
     values = {name: value.item() if getattr(value, "shape", None) == () else value for name, value in entry.items()}
-    windows = {name: values.pop(WINDOWS + name) for name in values.pop("window_columns").split()}
-    values |= {"file": request.name, "caption": request.caption, "windows": windows}
-    if "frames" not in values:
+    for table in TABLES:
+        values[table] = columns = {name: values.pop(f"{table}.{name}") for name in values[table].split()}
+        if "note" in columns:
+            columns["note"] = np.array(columns["note"].split("\n"))
+    values |= {"file": request.name, "caption": request.caption}
+    if "times_s" not in values:
         return ClipScore(**values)
-    column = np.asarray(Image.open(BytesIO(values["frames"].tobytes())))
+    jpegs = [values.pop(f"frames.{first}") for first in range(0, len(values["times_s"]), FRAMES_PER_JPEG)]
+    column = np.concatenate([Image.open(BytesIO(jpeg.tobytes())) for jpeg in jpegs])
     values["frames"] = column.reshape(len(values["times_s"]), -1, *column.shape[1:])
     values["saliency"] = np.exp(values["saliency"], dtype=np.float32)
     return ClipResult(**values)

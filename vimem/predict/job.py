@@ -1,13 +1,16 @@
 """Score a set of clips and write what was asked for."""
 
+import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from vimem.editing.formats import ADAPTERS, import_otio, is_timeline
 from vimem.errors import VimemError
 from vimem.output import check_outputs
 from vimem.paths import named_path
@@ -15,23 +18,41 @@ from vimem.predict.cached import results
 from vimem.predict.feature_files import Features, feature_paths
 from vimem.predict.model import Model
 from vimem.predict.request import Captions, Clips, Request, make_requests
-from vimem.report.table import check_table_suffix, write_table
-from vimem.results import COLUMNS, LONG_TERM, ClipScore, top_windows
+from vimem.report.table import SUFFIXES, check_table_suffix, write_table
+from vimem.results import COLUMNS, LONG_TERM, SCORES, SHOT_COLUMNS, ClipScore, Detail, best_first
 
-SEGMENT_COLUMNS = ["file", "start_s", "end_s", "score", "low", "high"]
+log = logging.getLogger(__name__)
+
+SEGMENT_COLUMNS = ["file", "start_s", "end_s", *SCORES]
 DECIMALS = 6
 File = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    scores: pd.DataFrame  # a row per file
-    windows: pd.DataFrame  # a row per window; with `best_frame_s` where the frames were looked at
+    clips: list[ClipScore]  # in the order given
+    both_tasks: bool
 
-    def top(self, count: int) -> pd.DataFrame:
-        """The best `count` windows of each file, best first."""
-        best = [top_windows(windows, count) for _, windows in self.windows.groupby("file", sort=False)]
-        return pd.concat(best, ignore_index=True) if best else self.windows
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per file."""
+        columns = COLUMNS + LONG_TERM * self.both_tasks
+        return pd.DataFrame({name: [getattr(clip, name) for clip in self.clips] for name in columns}).round(DECIMALS)
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        return self._stacked("windows", SEGMENT_COLUMNS[1:] + LONG_TERM * self.both_tasks)
+
+    @cached_property
+    def shots(self) -> pd.DataFrame:
+        return self._stacked("shot_columns", SHOT_COLUMNS)
+
+    def _stacked(self, field: str, columns: list[str]) -> pd.DataFrame:
+        if not (tables := {clip: getattr(clip, field) for clip in self.clips if not clip.error}):
+            return pd.DataFrame(columns=["file", *columns])
+        files = [clip.file for clip, table in tables.items() for _ in table["score"]]
+        stacked = {name: np.concatenate([table[name] for table in tables.values()]) for name in columns}
+        return pd.DataFrame({"file": files} | stacked).round(DECIMALS)
 
 
 def run_job(
@@ -40,61 +61,95 @@ def run_job(
     captions: Captions = None,
     features: Features = None,
     *,
-    output: File = None,
-    report: File = None,
-    segments: File = None,
     top: int | None = None,
+    **named: File,
 ) -> Tables:
+    """`named` may hold the files `output`, `report`, `segments`, `shots` and `cuts`, and the folder `export`."""
     if top is not None and top < 1:
-        raise VimemError(f"the number of best windows must be at least 1, not {top}")
-    named = {"output": output, "segments": segments, "report": report}
+        raise VimemError(f"the number of best shots must be at least 1, not {top}")
     files = {option: named_path(file, option) for option, file in named.items() if file is not None}
-    for option, path in files.items():
-        if option != "report":
-            check_table_suffix(path)
-        elif path.suffix.lower() not in (".html", ".htm"):  # such as a clip, named after a bare --report
-            raise VimemError(f"{path}: a report's name must end in .html")
-    requests = make_requests(model.file, clips, captions, features)
-    inputs = [model.file.path, *(request.source for request in requests if isinstance(request.source, Path))]
-    inputs += [named_path(captions, "captions")] if isinstance(captions, str | os.PathLike) else []
-    check_outputs(files.values(), inputs + feature_paths(model.file, features))
+    cuts, export = files.pop("cuts", None), files.pop("export", None)
+    _check_suffixes(files)
+    by_shots = bool(export or "shots" in files or (top and model.file.features_from("video")))
+    if cuts and not (by_shots or "report" in files):
+        raise VimemError(f"{cuts}: cuts change no clip's score, so they need --shots, --top, --report or --export")
 
-    tables = score_requests(model, requests, files.get("report"), best_frames=bool(top))
+    requests = make_requests(model.file, clips, captions, features)
+    paths = {request.name: request.source for request in requests if isinstance(request.source, Path)}
+    if len(paths) < len({one.name for one in requests}) and (export or is_timeline(files.get("shots", Path()))):
+        raise VimemError("a timeline or an export needs files, and some of these clips are frames in memory")
+    inputs = [model.file.path, *paths.values(), *feature_paths(model.file, features), *[cuts] * bool(cuts)]
+    inputs += [named_path(captions, "captions")] if isinstance(captions, str | os.PathLike) else []
+    check_outputs([*files.values(), *([export / ".shot"] if export else [])], filter(None, inputs))
+
+    if cuts:
+        from vimem.editing.cuts import read_cuts
+        from vimem.video.source import describe
+
+        given = read_cuts(cuts, {name: describe(path) for name, path in paths.items()})
+        requests = [replace(request, cuts_s=given.get(request.name)) for request in requests]
+    tables = score_requests(model, requests, "shots" if by_shots else "scores", files.get("report"))
     if "output" in files:
         write_table(tables.scores, files["output"])
     if "segments" in files:
-        write_table(tables.windows.drop(columns="best_frame_s", errors="ignore"), files["segments"])
+        write_table(tables.segments, files["segments"])
+    if export or "shots" in files:
+        _hand_over(tables.shots, top, paths, files.get("shots"), export)
     return tables
 
 
+def _check_suffixes(files: dict[str, Path]) -> None:
+    for option, path in files.items():
+        if option == "report":
+            if path.suffix.lower() not in (".html", ".htm"):  # such as a clip, named after a bare --report
+                raise VimemError(f"{path}: a report's name must end in .html")
+        elif option != "shots":
+            check_table_suffix(path)
+        elif is_timeline(path):
+            import_otio(path)
+        elif path.suffix.lower() not in SUFFIXES:
+            raise VimemError(f"cannot write {path}: the name for shots must end in {', '.join([*SUFFIXES, *ADAPTERS])}")
+
+
 def score_requests(
-    model: Model, requests: Sequence[Request], report: Path | None = None, best_frames: bool = False
+    model: Model, requests: Sequence[Request], detail: Detail = "scores", report: Path | None = None
 ) -> Tables:
     scores: dict[int, ClipScore] = {}
 
-    def recorded() -> Iterator[ClipScore]:
-        for number, result in results(model, requests, explain=bool(report or best_frames)):
-            scores[number] = result.without_frames()
-            yield result
+    def recorded() -> Iterator[tuple[ClipScore, Path | None]]:
+        looks = report and model.file.features_from("video")
+        for number, result in results(model, requests, "frames" if looks else detail):
+            scores[number], source = result.without_frames(), requests[number].source
+            yield result, source if isinstance(source, Path) else None
 
     if report:
-        from vimem.report.clips import ModelNotes, write_clip_report
+        from vimem.report.clips import write_clip_report
 
-        about, share = model.about, float(model.file.arrays["net.dense_shares"][:, 0].max())
-        notes = ModelNotes(about["name"], about["meaning"], about["close_gap"], about["generated"], share)
-        write_clip_report(report, recorded(), len(requests), notes)
+        write_clip_report(report, recorded(), len(requests), model.notes)
     else:
         for _ in recorded():
             pass
-    ordered = [scores[number] for number in range(len(requests))]
-    columns = COLUMNS + LONG_TERM * (model.file.architecture.tasks > 1)
-    table = pd.DataFrame({name: [getattr(result, name) for result in ordered] for name in columns})
-    return Tables(table.round(DECIMALS), _windows(ordered).round(DECIMALS))
+    return Tables([scores[number] for number in range(len(requests))], model.file.architecture.tasks > 1)
 
 
-def _windows(scores: Iterable[ClipScore]) -> pd.DataFrame:
-    if not (scored := [result for result in scores if not result.error]):
-        return pd.DataFrame(columns=SEGMENT_COLUMNS)
-    files = [result.file for result in scored for _ in result.windows["score"]]
-    columns = {name: np.concatenate([result.windows[name] for result in scored]) for name in scored[0].windows}
-    return pd.DataFrame({"file": files} | columns)
+def _hand_over(
+    shots: pd.DataFrame, top: int | None, paths: dict[str, Path], file: Path | None, export: Path | None
+) -> None:
+    """Write all the shots, or the best `top` across all the files, in order of time."""
+    chosen = best_first(shots, top).sort_index() if top else shots
+    if file and not is_timeline(file):
+        write_table(chosen, file)
+    if not (export or (file and is_timeline(file))):
+        return
+    from vimem.editing.export import export_shots
+    from vimem.editing.timeline import write_timeline
+    from vimem.video.source import describe
+
+    sources, by_file = {name: describe(paths[name]) for name in set(chosen["file"])}, shots.groupby("file")
+    if file and is_timeline(file) and len(chosen):
+        write_timeline(file, chosen, sources, by_file["end_s"].max().to_dict())
+    if export:
+        numbers, written = by_file.cumcount() + 1, []
+        for name, rows in chosen[chosen["score"].notna()].groupby("file", sort=False):
+            written += export_shots(export, rows, list(numbers[rows.index]), sources[str(name)])
+        log.info("Wrote %d files to %s.", len(written), export)

@@ -15,7 +15,8 @@ from vimem.model.file import read_model_file
 from vimem.paths import named_path
 from vimem.predict.feature_files import Features
 from vimem.predict.request import Clips, Request, is_single, make_requests
-from vimem.results import ClipScore
+from vimem.report.ties import ModelNotes
+from vimem.results import ClipScore, Detail
 
 if TYPE_CHECKING:
     from vimem.model.bundle import Bundle
@@ -39,6 +40,12 @@ class Model:
     @property
     def about(self) -> dict[str, Any]:
         return self.file.description["about"]
+
+    @property
+    def notes(self) -> ModelNotes:
+        about, share = self.about, float(self.file.arrays["net.dense_shares"][:, 0].max())
+        facts = (about["name"], about["meaning"], about["close_gap"], about["generated"])
+        return ModelNotes(*facts, share, about.get("reference", ""))
 
     @property
     def has_plugins(self) -> bool:
@@ -86,16 +93,16 @@ class Model:
         if faulty := next((request for request in requests if request.fault), None):
             raise ClipError(f"{faulty.name}: {faulty.fault}")
         results = {}
-        for number, result in self.on(device).score(dict(enumerate(requests)), Cache(), explain=True):
+        for number, result in self.on(device).score(dict(enumerate(requests)), Cache(), "frames"):
             if result.error:
                 raise ClipError(f"{result.file}: {result.error}")
             results[number] = result
         return results[0] if is_single(clip) else [results[number] for number in range(len(requests))]
 
-    def score(self, requests: Mapping[int, Request], cache: Cache, explain: bool) -> Iterator[tuple[int, ClipScore]]:
+    def score(self, requests: Mapping[int, Request], cache: Cache, detail: Detail) -> Iterator[tuple[int, ClipScore]]:
         from vimem.predict.scoring import score
 
-        return score(self.bundle, self.file.checksum, requests, cache, explain)
+        return score(self.bundle, self.file.checksum, requests, cache, detail)
 
     def _use(self, device: str | None) -> None:
         self.device = None if device is None else str(device)

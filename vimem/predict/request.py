@@ -35,6 +35,7 @@ class Request:
     captions: tuple[str, ...] = ()
     given: dict[str, np.ndarray] = field(default_factory=dict)  # its features from files
     fault: str = ""  # why it cannot be scored, where that is known before reading it
+    cuts_s: tuple[float, ...] | None = None  # the user's own, in place of those that would be found
 
     @property
     def caption(self) -> str:
@@ -43,7 +44,7 @@ class Request:
     @property
     def inputs_key(self) -> str:
         """Stands for what the model is given beside the clip."""
-        return key_of(self.captions, {name: values.tobytes() for name, values in self.given.items()})
+        return key_of(self.captions, {name: values.tobytes() for name, values in self.given.items()}, self.cuts_s)
 
     def failed(self, error: str) -> ClipScore:
         return ClipScore(file=self.name, caption=self.caption, error=error)

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
-import torch
 
 from vimem.cache import Cache
 from vimem.device import plain_autograd
@@ -13,23 +12,26 @@ from vimem.errors import ClipError, VimemError
 from vimem.extraction.cached import Outcomes, extract
 from vimem.extraction.compute import Extracted
 from vimem.model.bundle import Bundle
+from vimem.model.windows import Scored, score_windows
 from vimem.predict.explain import Explainer, explained
 from vimem.predict.request import Request
-from vimem.results import LONG_TERM, SCORES, ClipScore
+from vimem.predict.summary import summarise
+from vimem.results import ClipScore, Detail
 
 MOST_CLIPS_AT_ONCE = 32
 LONGEST_WAIT_S = 0.05  # for more clips to score together with one that is ready
 
 
 def score(
-    bundle: Bundle, checksum: str, requests: Mapping[int, Request], cache: Cache, explain: bool
+    bundle: Bundle, checksum: str, requests: Mapping[int, Request], cache: Cache, detail: Detail
 ) -> Iterator[tuple[int, ClipScore]]:
     """Yield (request's number, its result) as they become ready. `checksum` stands for the model."""
-    if explain and not bundle.features:
-        raise VimemError("this model does not look at the video, so it has scores but no frames to show")
+    if detail != "scores" and not bundle.features:
+        raise VimemError("this model does not look at the video, so it has scores but no frames or shots to show")
     numbers, listed = list(requests), list(requests.values())
     if bundle.features:
-        explainer = Explainer(bundle, listed, cache.namespace("results", __name__, checksum)) if explain else None
+        key = cache.namespace("results", __name__, checksum, detail)
+        explainer = None if detail == "scores" else Explainer(bundle, listed, key, with_frames=detail == "frames")
         sources = [request.source for request in listed]
         outcomes = extract(sources, bundle.features, bundle.net.margins.device, cache, explainer)
     else:
@@ -46,7 +48,11 @@ def score(
             if isinstance(clip, ClipError):
                 yield numbers[position], request.failed(str(clip))
             else:
-                yield numbers[position], _result(request, clip, scores[position])
+                result = summarise(request, clip, scores[position], bundle.about)
+                yield (
+                    numbers[position],
+                    explained(result, clip.details) if detail == "frames" else result,
+                )
 
 
 def _without_video(bundle: Bundle, request: Request) -> Extracted | ClipError:
@@ -67,23 +73,11 @@ def _chunks(outcomes: Outcomes) -> Iterator[list[tuple[int, Extracted | ClipErro
     yield chunk
 
 
-def _score_windows(bundle: Bundle, clips: list[tuple[Request, Extracted]]) -> list[np.ndarray]:
-    """Each clip's (W, 3, tasks): score, low, high."""
+def _score_windows(bundle: Bundle, clips: list[tuple[Request, Extracted]]) -> list[Scored]:
     if not clips:
         return []
-    with plain_autograd(), torch.no_grad():
-        inputs = bundle.inputs(
-            [clip.values | request.given for request, clip in clips], [request.captions for request, _ in clips]
-        )
-        rows = bundle.net.interval(bundle.net(inputs), bundle.net.variants(inputs)).cpu().numpy()
-    return np.split(rows.astype(float), np.cumsum([len(clip.spans_s) for _, clip in clips])[:-1])
-
-
-def _result(request: Request, clip: Extracted, scores: np.ndarray) -> ClipScore:
-    if not np.isfinite(scores).all():
-        return request.failed("its score came out as not a number")
-    columns = dict(zip(SCORES + LONG_TERM, scores.T.reshape(-1, len(scores)), strict=False))
-    windows = {"start_s": clip.spans_s[:, 0], "end_s": clip.spans_s[:, 1]} | columns
-    means: dict[str, Any] = {name: float(column.mean()) for name, column in columns.items()}
-    result = ClipScore(file=request.name, **means, note=clip.note, caption=request.caption, windows=windows)
-    return explained(result, clip.details) if clip.details else result
+    with plain_autograd():
+        values = [clip.values | request.given for request, clip in clips]
+        scored = score_windows(bundle, values, [request.captions for request, _ in clips])
+    edges = np.cumsum([0, *(len(clip.spans_s) for _, clip in clips)])
+    return [scored[start:end] for start, end in pairwise(edges)]

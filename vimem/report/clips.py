@@ -1,117 +1,134 @@
 """The clip report: a ranking in which each clip opens to show why it scores as it does."""
 
 import json
-from collections.abc import Iterable
+import math
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from vimem.report.pictures import frames_uri, regions_uri, saliency_uri, thumbnail_uri
+from vimem.report.pictures import frames_uris, regions_uris, saliency_uris, thumbnail_uri
 from vimem.report.render import score_decimals, score_format, write_html
-from vimem.results import ClipResult, ClipScore
+from vimem.report.ties import ModelNotes, tiers
+from vimem.results import UNFAMILIAR, ClipResult, ClipScore
+from vimem.video.source import SourceFile, describe
 
 # Up to MOST_SHARES clips share PAGE_BYTES for their pictures and figures. Past that, the page grows instead.
 PAGE_BYTES = 46_000_000
 MOST_SHARES = 1000
-BEST_WINDOWS = 5
-
-
-@dataclass(frozen=True)
-class ModelNotes:
-    """What a reader needs to know about the model behind a page of scores."""
-
-    name: str
-    meaning: str  # a plain sentence or two: what a score is, and what the model learnt from
-    close_gap: float  # held-out pairs closer than this came out in the right order less than 70% of the time
-    generated: bool  # trained on generated clips, so its scores say nothing about people
-    network_share: float = 0.0  # the most of a score that comes from the network whose temporal attention is shown
+BEST_PARTS = 5
 
 
 @dataclass(frozen=True)
 class Row:
-    """What the page keeps of a result, with its pictures encoded."""
+    """What the page keeps of a result, with its pictures encoded. A model that reads no video gives none."""
 
-    file: str
-    caption: str
-    note: str
-    score: float
-    low: float
-    high: float
-    long_term: tuple[float, float, float] | None  # score, low, high
-    thumbnail: str
-    detail: dict[str, Any]  # what viewer.js reads when the clip is opened
+    clip: ClipScore
+    thumbnail: str = ""
+    detail: dict[str, Any] | None = None  # what viewer.js reads when the clip is opened
 
 
-def write_clip_report(path: Path, results: Iterable[ClipScore], count: int, notes: ModelNotes) -> None:
-    """Encode `results` as they come, in any order. `count`, how many to expect, sets the size of the pictures."""
+def write_clip_report(
+    path: Path, results: Iterable[tuple[ClipScore, Path | None]], count: int, notes: ModelNotes
+) -> None:
+    """Encode each result and its file as they come, in any order. Their `count` sets the size of the pictures."""
     share_bytes = PAGE_BYTES / np.clip(count, 1, MOST_SHARES)
     rows, failures = [], []
-    for result in results:
+    for result, file in results:
         if isinstance(result, ClipResult):
-            rows.append(_encode(result, share_bytes))
-        else:
+            source = describe(file) if file and len(result.frames) + len(result.segments) > 2 else None
+            rows.append(_encode(result, source if source and source.is_video else None, path, share_bytes, notes))
+        elif result.error:
             failures.append(result)
-    rows.sort(key=lambda row: (-row.score, row.file))
-    bounds = [bound for row in rows for bound in (row.low, row.score, row.high)]
+        else:
+            rows.append(Row(result))
+    rows.sort(key=lambda row: (-row.clip.score, row.clip.file))
+    scores, gaps = [row.clip.score for row in rows], [notes.gap(row.clip.unfamiliar) for row in rows]
+    bounds = [bound for row in rows for bound in (row.clip.low, row.clip.score, row.clip.high)]
     write_html(
         path,
         "clips.html",
         title="Clips ranked by memorability",
         rows=rows,
-        rivals=_rivals(np.array([row.score for row in rows]), notes.close_gap),
+        gaps=gaps,
+        tiers=tiers(scores, gaps),
+        rivals=_rivals(np.array(scores), np.array(gaps)),
         failures=sorted(failures, key=lambda failure: failure.file),
         notes=notes,
         ticks=MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(min(bounds, default=0), max(bounds, default=1)),
         decimals=score_decimals(bounds),
         number=score_format(bounds),
+        known=math.isfinite,
     )
 
 
-def _rivals(scores: np.ndarray, close_gap: float) -> list[str]:
-    """For each of the falling `scores`, the ranks that it is too close to call against, in words."""
-    firsts = np.searchsorted(-scores, -scores - close_gap, side="right") + 1
-    lasts = np.searchsorted(-scores, -scores + close_gap, side="left")
+def _rivals(scores: np.ndarray, gaps: np.ndarray) -> list[str]:
+    """For each of the falling `scores`, the other ranks that it is too close to call against, in words."""
+    firsts = np.searchsorted(-scores, -scores - gaps, side="right") + 1
+    lasts = np.searchsorted(-scores, -scores + gaps, side="left")
     words = []
     for rank, (first, last) in enumerate(zip(firsts, lasts, strict=True), start=1):
-        first, last = first + (first == rank), last - (last == rank)
-        words.append("" if first > last else f"rank {first}" if first == last else f"ranks {first}\N{EN DASH}{last}")
+        sides = [(low, high) for low, high in ((first, rank - 1), (rank + 1, last)) if low <= high]
+        listed = " and ".join(str(low) if low == high else f"{low}\N{EN DASH}{high}" for low, high in sides)
+        words.append(listed and f"rank{'s' * (not listed.isdigit())} {listed}")
     return words
 
 
-def _encode(result: ClipResult, share_bytes: float) -> Row:
-    order = result.times_s.argsort()
+def _encode(result: ClipResult, source: SourceFile | None, page: Path, share_bytes: float, notes: ModelNotes) -> Row:
+    order, in_parts = result.times_s.argsort(), result.has_cuts or len(result.segments) > 1
     thumbnail = thumbnail_uri(result.thumbnail, share_bytes / 10)
     detail: dict[str, Any] = {
         "times": _seconds(result.times_s[order]),
+        "timecodes": source and list(map(source.timecode.at, result.times_s[order])),
         "scores": _scores(result.frame_scores[order]),
-        "best": int(np.flatnonzero(order == result.frame_scores.argmax())[0]),
+        "best": int(np.flatnonzero(order == result.best_frame)[0]),
         "aspect": result.frames.shape[2] / result.frames.shape[1],
-        "duration": float(result.segments["end_s"].max()),
-        "saliency": saliency_uri(result.saliency[order], share_bytes / 8),
-        "regions": None if result.regions is None else regions_uri(result.regions[order], share_bytes / 8),
-        "attention": None if result.attention is None or len(result.segments) > 1 else _scores(result.attention[order]),
-        "timeline": _timeline(result) if len(result.segments) > 1 else None,
+        "duration": float(max([*result.segments["end_s"], *result.shots["end_s"]])),
+        "video": source and _link(source.path, page),
+        "saliency": saliency_uris(result.saliency[order], share_bytes / 8),
+        "regions": None if result.regions is None else regions_uris(result.regions[order], share_bytes / 8),
+        "attention": None if result.attention is None or in_parts else _scores(result.attention[order]),
+        "timeline": _timeline(result, source, notes) if in_parts else None,
     }
-    detail["frames"] = frames_uri(result.frames[order], share_bytes - len(thumbnail) - len(json.dumps(detail)))
-    long_term = (result.long_term_score, result.long_term_low, result.long_term_high)
-    scores = (result.score, result.low, result.high, long_term if np.isfinite(long_term).all() else None)
-    return Row(result.file, result.caption, result.note, *scores, thumbnail, detail)
+    detail["frames"] = frames_uris(result.frames[order], share_bytes - len(thumbnail) - len(json.dumps(detail)))
+    return Row(result.without_frames(), thumbnail, detail)
 
 
-def _timeline(result: ClipResult) -> dict[str, Any]:
+def _link(video: Path, page: Path) -> str | None:
+    """Relative, so that it still holds when the two are moved together."""
+    with suppress(ValueError):  # they lie on different drives
+        return "./" + quote(os.fsencode(os.path.relpath(video, page.resolve().parent).replace(os.sep, "/")))
+    return None
+
+
+def _timeline(result: ClipResult, source: SourceFile | None, notes: ModelNotes) -> dict[str, Any]:
+    def records(parts: pd.DataFrame) -> list[dict[str, Any]]:
+        listed = json.loads(parts.assign(number=parts.index + 1).to_json(orient="records", double_precision=5))
+        for part in listed:
+            part["gap"] = notes.gap(UNFAMILIAR in part.get("note", ""))
+            part["timecodes"] = source and [source.timecode.at(part[end]) for end in ("start_s", "end_s")]
+        return listed
+
+    parts, best = result.shots if result.has_cuts else result.segments, result.top(BEST_PARTS)
     return {
-        "starts": _seconds(result.segments["start_s"]),
-        "scores": _scores(result.segments["score"]),
-        "best": result.top(BEST_WINDOWS).to_dict("records"),
+        "starts": _seconds(parts["start_s"]),
+        "scores": _scores(parts["score"]),
+        "best": records(best),
+        "weakest": records(result.weakest()),
+        "shots": records(result.shots) if result.has_cuts else None,
     }
 
 
 def _seconds(times_s: Iterable[float]) -> list[float]:
-    return [round(float(time_s), 2) for time_s in times_s]
+    return [round(float(time_s), 3) for time_s in times_s]
 
 
-def _scores(scores: Iterable[float]) -> list[float]:
-    return [float(f"{score:.5g}") for score in scores]
+def _scores(scores: Iterable[float]) -> Sequence[float | None]:
+    return [float(f"{score:.5g}") if math.isfinite(score) else None for score in scores]

@@ -24,6 +24,12 @@ def write_html(path: Path, template: str, **values: Any) -> None:
         TEMPLATES.get_template(template).stream(values).dump(file, encoding="utf-8", errors="replace")
 
 
+def clock(time_s: float) -> str:
+    """To the millisecond, which is enough to find a frame."""
+    minutes, ms = divmod(round(1000 * time_s), 60_000)
+    return f"{f'{minutes // 60}:{minutes % 60:02}' if minutes >= 60 else minutes}:{ms / 1000:06.3f}"
+
+
 def score_decimals(scores: Iterable[float]) -> int:
     """Enough decimals for the scale that `scores` are on: 0.857 from 0 to 1, and 85.7 from 0 to 100."""
     largest = max(map(abs, scores), default=0.0) or 1.0

@@ -36,8 +36,7 @@ def predict_held_out(module: ViMemModule, clips: np.ndarray, shuffles: int = 0) 
 
     tables = []
     for task, label in enumerate(label_columns(dataset)):
-        table = pd.DataFrame({name: column[:, task].cpu().numpy() for name, column in columns.items()})
-        table = table.groupby(dataset.loaded.clip_of_row[rows]).mean().astype(float)
+        table = module.data.examples.by_clip({name: one[:, task].cpu().numpy() for name, one in columns.items()}, rows)
         known = dataset.table.rows
         tables.append(table.assign(file=known["file"], label=known[label], group=dataset.groups[table.index]))
     return tables

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from vimem.model.calibration import close_gap, margins
 from vimem.model.inputs import Inputs
+from vimem.model.kernel import prior_scores
 from vimem.model.kernel_fit import fit_kernel
 from vimem.model.metrics import spearman
 from vimem.model.net import ViMemNet
@@ -16,7 +17,7 @@ from vimem.train.datamodule import Parts
 from vimem.train.examples import Examples
 
 MIN_BLEND_CLIPS = 10  # on fewer validation clips, the network's share would move by chance
-FINETUNED_SHARE = 0.5  # expected of a fine-tuned network. The forked one is expected to add nothing.
+FINETUNED_SHARE = 0.3  # expected of a fine-tuned network. The forked one is expected to add nothing.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def complete(
     points = net.points(examples.scaled[rows.fitted].to(device))
 
     def by_clip(values: Tensor, its_rows: np.ndarray) -> pd.Series:
-        return pd.Series(values.cpu().numpy()).groupby(examples.clips[its_rows]).mean()
+        return examples.by_clip(values.cpu().numpy(), its_rows)[0]
 
     held_out = {}
     for variant in range(architecture.variants):
@@ -44,9 +45,8 @@ def complete(
         for task, labels in enumerate(examples.tasks):
             kernel = None
             if net.kernel is not None:
-                left_out = fit_kernel(
-                    net.kernel, variant, task, points.without(lacking), labels[rows.fitted].to(device)
-                )
+                fitted = (points.without(lacking), labels[rows.fitted].to(device))
+                left_out = _use_head(net, points) if examples.head else fit_kernel(net.kernel, variant, task, *fitted)
                 kernel = by_clip(left_out, rows.fitted)
                 if not rows.inner:
                     scores = net.kernel(
@@ -66,6 +66,14 @@ def complete(
     )
     val_spearman = spearman(truth[val_clips], held_out[frozenset(), 0][val_clips])
     return Calibration(val_spearman, float(gap * net.label_scale[1, 0].item()))
+
+
+def _use_head(net: ViMemNet, points: Inputs) -> Tensor:
+    """In a model of frames, the head's mean score takes the Gaussian process's place."""
+    assert net.kernel is not None
+    mean, deviation = net.label_scale[:, 0]
+    net.kernel.slopes[:], net.kernel.offsets[:] = 1 / deviation, -mean / deviation
+    return (prior_scores(points) - mean) / deviation
 
 
 def network_share(steps: np.ndarray, errors: np.ndarray, expected: float) -> float:

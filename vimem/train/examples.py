@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vimem.errors import VimemError
 from vimem.features.captions import Vocabulary
+from vimem.features.head import Head
 from vimem.model.architecture import Architecture
 from vimem.model.inputs import Inputs, with_captions
 from vimem.model.kernel import PRIOR_FEATURE, preserve_mean
@@ -17,6 +18,7 @@ from vimem.model.kernel_fit import Labels
 from vimem.model.scaler import Scalers, pooled
 from vimem.train.dataset import Dataset
 from vimem.train.features import CachedTokens
+from vimem.train.frame_head import fit_and_score
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,16 @@ class Examples:
     labels: Tensor  # (N, tasks)
     label_scale: Tensor  # (2, tasks) the training clips' mean and standard deviation
     tasks: list[Labels]  # standardised
+    head: Head | None  # of a model of frames
 
     def __len__(self) -> int:
         return len(self.clips)
+
+    def by_clip(self, values: Any, rows: Any) -> pd.DataFrame:
+        """The columns of `values`, which has these rows, with a long video's windows averaged by their lengths."""
+        shares, clips = 1 / self.tasks[0].windows[rows].double().numpy(), self.clips[np.asarray(rows)]
+        sums = pd.DataFrame(values).astype(float).mul(shares, axis=0).groupby(clips).sum(min_count=1)
+        return sums.div(pd.Series(shares).groupby(clips).sum(), axis=0)
 
     def batch(self, rows: list[int]) -> dict[str, Any]:
         """Several rows at once, which is far quicker than one by one. With both tasks, the last three are (B, 2)."""
@@ -64,10 +73,18 @@ def fit_examples(dataset: Dataset, clips: np.ndarray) -> Examples:
     vectors = torch.from_numpy(np.pad(words.vectors, ((1, 0), (0, 0)))) if words else torch.zeros(0, 0).half()
     inputs = with_captions(loaded.inputs, vocabulary, list(table["captions"]), loaded.clip_of_row)
 
+    head, row_labels = None, torch.tensor(labels.to_numpy()[loaded.clip_of_row], dtype=torch.float32)
+    if loaded.views:
+        groups = torch.from_numpy(dataset.groups[loaded.clip_of_row])
+        head, by_view = fit_and_score(loaded.views, row_labels[:, 0], groups, loaded.changes, rows)
+        inputs = Inputs(inputs.values | {PRIOR_FEATURE: by_view.repeat(1, 5)}, inputs.present)
+
     architecture = _architecture(dataset, inputs, rows, vectors)
     scalers = Scalers(architecture).to(dataset.device)
     torch.manual_seed(dataset.config.seed)
     for name, scaler in scalers.items():
+        if head and name == PRIOR_FEATURE:  # its scores are on the labels' scale already
+            continue
         known = rows[inputs.present[name][rows].numpy()] if name in inputs.present else rows
         scaler.fit(pooled(name, inputs.values[name][known], vectors).to(dataset.device))  # type: ignore[operator]
     if PRIOR_FEATURE in architecture.components:
@@ -83,9 +100,10 @@ def fit_examples(dataset: Dataset, clips: np.ndarray) -> Examples:
         loaded.tokens,
         list(table["file"][loaded.clip_of_row]),
         loaded.clip_of_row,
-        torch.tensor(labels.to_numpy()[loaded.clip_of_row], dtype=torch.float32),
+        row_labels,
         torch.tensor(np.array([labels.iloc[clips].mean(), labels.iloc[clips].std(ddof=0)]), dtype=torch.float32),
         _tasks(dataset, clips),
+        head,
     )
 
 
@@ -107,7 +125,7 @@ def _architecture(dataset: Dataset, inputs: Inputs, rows: np.ndarray, vectors: T
         words=len(vectors),
         hidden=list(model.hidden) if model.hidden else None,
         dropout=model.dropout,
-        centres=len(rows) if model.kernel else None,
+        centres=0 if plan.head_backbones else len(rows) if model.kernel else None,
         steps={name: shape[0] for name, shape in shapes.items() if len(shape) > 1},
         groups={name: edges for name, edges in dataset.loaded.groups.items() if name not in components},
         finetuned=plan.tokens is not None,
@@ -131,7 +149,7 @@ def _tasks(dataset: Dataset, clips: np.ndarray) -> list[Labels]:
             score=by_row(score),
             helper=by_row(help_.fillna(score)) if model.use_short_term and help_[clips].notna().any() else None,
             responses=by_row((counts / counts[clips].mean()).fillna(1)),
-            windows=by_row(pd.Series(clip_of_row).value_counts()),
+            windows=torch.tensor(1 / dataset.loaded.shares, dtype=torch.float32),
             group=torch.from_numpy(dataset.groups[clip_of_row]).long(),
             helper_share=helper_share,
         )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from vimem.leaks.seen_pictures import HeadPoints, seen_clips
 from vimem.model.inputs import Inputs, gather
 from vimem.paths import without_paths
 from vimem.progress import progress
+from vimem.train.frame_head import MOST_ROWS
 from vimem.train.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -53,6 +55,14 @@ class Loaded:
     notes: dict[str, str]  # what was done about a flaw in a clip that can
     seen_by_head: list[str]  # clips of the memorability head's training pictures
     unusable: dict[str, str]  # why a feature turned out to be of no use
+    lengths_s: np.ndarray  # (rows,) of the windows
+    views: dict[str, torch.Tensor]  # (rows, 2, D) by backbone, for a head to be fitted on
+    changes: torch.Tensor | None  # of those, which the head is to ignore
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(rows,) each window's share of its clip."""
+        return self.lengths_s / np.bincount(self.clip_of_row, self.lengths_s)[self.clip_of_row]
 
 
 def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cache) -> Loaded:
@@ -60,6 +70,7 @@ def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cac
     clips: dict[str, Arrays] = {file: {} for file in files}
     faults: dict[str, str] = {}
     notes: dict[str, str] = {}
+    lengths_s: dict[str, np.ndarray] = {}
     shapes = {name: _read_arrays(name, ClipArrays(path), clips) for name, path in plan.arrays.items()}
     shapes |= {name: (OFFICIAL_LENGTHS[name],) for name in plan.official}
 
@@ -69,6 +80,7 @@ def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cac
             raise VimemError(f"fine-tuning reads from the cache, which cannot be written: {cache.write_error}")
         if not isinstance(outcome, ClipError):
             clips[files[position]] |= outcome.values
+            lengths_s[files[position]] = np.diff(outcome.spans_s)[:, 0]
             notes[files[position]] = outcome.note
         elif plan.reads_video:  # a model that reads no video can do without it
             faults[files[position]] = str(outcome)
@@ -98,9 +110,12 @@ def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cac
             f"{table.source}: too few clips are left, as {len(faults)} cannot be read: {explained(faults)}"
         )
     usable = [clips[file] for file in rows["file"]]
-    computed = [*plan.computed, *[Tokens.name] * bool(plan.tokens)]
+    computed = [*plan.computed, *[Tokens.name] * bool(plan.tokens), *plan.head_inputs]
     inputs, clip_of_row = gather(usable, computed, shapes, plan.optional_names)
     inputs.values.pop(Tokens.name, None)
+    views = dict(zip(plan.head_backbones, map(inputs.values.pop, plan.head_inputs), strict=True))
+    if views and len(clip_of_row) > MOST_ROWS:
+        raise VimemError(f"{table.source}: a model of frames takes {MOST_ROWS:,} windows, not {len(clip_of_row):,}")
     groups = {name: list(feature.groups) for name, feature in plan.computed.items() if feature.groups}
     if plan.text:
         embeddings, edges = plan.text(list(rows["captions"]), device)
@@ -112,7 +127,15 @@ def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cac
         tokens = CachedTokens(cache, feature_namespace(plan.tokens, device), places)
     notes = {file: notes[file] for file in rows["file"] if notes.get(file)}
     duplicates = _duplicates(usable, plan.official, cache)
-    return Loaded(inputs, clip_of_row, tokens, groups, duplicates, faults, notes, seen, unusable)
+    lengths = np.concatenate([lengths_s[file] for file in rows["file"]]) if plan.reads_video else np.ones(len(rows))
+    changes = None
+    if plan.unlabelled:
+        from vimem.train.video_changes import video_changes  # which loads FFmpeg
+
+        changes = video_changes(plan.unlabelled, plan.head_backbones)
+    return Loaded(
+        inputs, clip_of_row, tokens, groups, duplicates, faults, notes, seen, unusable, lengths, views, changes
+    )
 
 
 def explained(reasons: dict[str, str]) -> str:

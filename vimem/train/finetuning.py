@@ -34,7 +34,13 @@ class FineTuner(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(B, frames, tokens, width) -> (B, frames, tasks)."""
-        return self.network(tokens)
+        if self.training:
+            return self.network(tokens)
+        if (frames := tokens.shape[1]) > 2 and torch.equal(tokens[:, 2:], tokens[:, :-2]):  # stills, in their two views
+            return self(tokens[:, :2]).repeat(1, frames // 2, 1)
+        if not self.settings.half_tokens:
+            return self.network(tokens)
+        return torch.stack([self.network.on_half(tokens[:, view::2], view) for view in (0, 1)], 2).flatten(1, 2)
 
     def augmented(self, tokens: Tensor, seeds: list[int]) -> Tensor:
         """Some of each row's frames, and of those the first token and some of the others.
@@ -59,4 +65,4 @@ class FineTuner(nn.Module):
                 arrays[f"{layer}.weight.{'down' if rest[0] == 'A' else 'up'}"] = tensor.half().cpu().numpy()
             elif not name.startswith("blocks."):
                 arrays[name] = tensor.cpu().numpy()
-        return FineTuned(Head((self.settings.backbone,), arrays), self.settings.blocks)
+        return FineTuned(Head((self.settings.backbone,), arrays), self.settings.blocks, self.settings.half_tokens)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from lightning import LightningModule
 from omegaconf import OmegaConf
@@ -14,11 +13,11 @@ from torch import Tensor
 
 from vimem.errors import VimemError
 from vimem.features.finetune import FINETUNE
-from vimem.model.bundle import About, Bundle
 from vimem.model.inputs import Inputs
 from vimem.model.metrics import METRICS, measure, spearman
 from vimem.model.net import ViMemNet
 from vimem.train.blend import Calibration, complete
+from vimem.train.bundling import as_bundle
 from vimem.train.datamodule import ClipDataModule
 from vimem.train.finetuning import QUICK_FRAMES, FineTuner
 from vimem.train.optimisation import build_loss, build_optimiser, build_scheduler, weighted_loss
@@ -161,7 +160,7 @@ class ViMemModule(LightningModule):
         examples = self.data.examples
         for task, prefix in enumerate(["test", "long_term_test"][: examples.architecture.tasks]):
             columns = {"label": examples.labels[rows, task], "score": scores.view(len(rows), -1)[:, task].cpu()}
-            clips = pd.DataFrame(columns).groupby(examples.clips[rows.numpy()]).mean()
+            clips = examples.by_clip(columns, rows)
             figures = measure(clips["label"], clips["score"])
             self.log_dict({f"{prefix}_{name}": figures[name] for name in METRICS})
 
@@ -175,21 +174,9 @@ class ViMemModule(LightningModule):
         """Write a model file, for `vimem.predict`."""
         if self.calibration is None:
             raise VimemError("the model has not been fitted yet")
-        config, dataset, examples = self.data.config, self.data.dataset, self.data.examples
-        generated, plan, path, clips = dataset.table.generated, dataset.plan, Path(path), len(self.data.clips.fitted)
-        learnt = "GENERATED clips, and its scores say nothing about people" if generated else "labelled clips"
-        score = "the label that it would get" if config.data.name == "csv" else config.task.meaning
-        about = About(
-            name=path.absolute().parent.name if path.stem == "model" else path.stem,
-            task=config.task.name,
-            meaning=f"A clip's score estimates {score}. This model learnt from {clips:,} {learnt}.",
-            close_gap=self.calibration.close_gap,
-            generated=generated,
-            used_other_task=len(examples.tasks) > 1 or examples.tasks[0].helper is not None,
-            config=OmegaConf.to_container(config, resolve=True),  # type: ignore[arg-type]
-        )
-        features = plan.computed | ({FINETUNE: self.finetuner.as_feature()} if self.finetuner else {})
-        Bundle(self.net, features, plan.saliency(), about, plan.from_files, examples.vocabulary, plan.text).save(path)
+        finetuned = self.finetuner.as_feature() if self.finetuner else None
+        name = Path(path).absolute().parent.name if Path(path).stem == "model" else Path(path).stem
+        as_bundle(self.net, finetuned, self.data, name, self.calibration.close_gap).save(Path(path))
 
     def get_extra_state(self) -> dict[str, Any]:
         return {"curve": self.curve, "best": self.best, "calibration": self.calibration and asdict(self.calibration)}

@@ -15,7 +15,7 @@ from vimem.errors import VimemError
 from vimem.features.base import Feature
 from vimem.features.catalogue import FEATURES, feature_class
 from vimem.features.finetune import FINETUNE, Tokens
-from vimem.features.frame_memorability import FrameMemorability
+from vimem.features.frame_memorability import FrameMemorability, HeadInputs
 from vimem.features.saliency import Saliency
 from vimem.features.text import Text
 from vimem.leaks.fingerprint import Fingerprint
@@ -39,6 +39,8 @@ class Plan:
     text: Text | None = None
     components: dict[str, int] = field(default_factory=dict)  # how many to keep, for the features that ask for PCA
     left_out: dict[str, str] = field(default_factory=dict)  # name -> reason
+    head_backbones: tuple[str, ...] = ()  # of a model of frames, which fits a memorability head of its own
+    unlabelled: Path | None = None  # photographs from which that head learns what video does to a picture
 
     def __post_init__(self) -> None:
         if not (self.computed or self.from_files or self.from_captions):
@@ -79,19 +81,25 @@ class Plan:
         more: list[Feature | None] = [self.tokens, Fingerprint() if self.has_videos else None]
         if isinstance(memorability := self.computed.get(FrameMemorability.name), FrameMemorability):
             more.append(HeadPoints(memorability.head))
-        return self.computed | {feature.name: feature for feature in more if feature}
+        return self.computed | {feature.name: feature for feature in more if feature} | self.head_inputs
+
+    @property
+    def head_inputs(self) -> dict[str, Feature]:
+        return {f"{HeadInputs.name}.{name}": HeadInputs(name) for name in self.head_backbones}
 
     @property
     def key(self) -> str:
         """Equal for plans that load the same."""
         features = [feature.cache_key or uuid4() for feature in self.extracted.values()]
-        return key_of(features, self.official, self.arrays, self.text, bool(self.vectors))
+        return key_of(features, self.official, self.arrays, self.text, bool(self.vectors), self.unlabelled)
 
     def without(self, reasons: dict[str, str]) -> "Plan":
         computed = {name: feature for name, feature in self.computed.items() if name not in reasons}
         return replace(self, computed=computed, left_out=self.left_out | reasons)
 
-    def saliency(self) -> Saliency:
+    def saliency(self) -> Saliency | None:
+        if not self.reads_video:
+            return None
         own = self.computed.get("saliency")
         return own if isinstance(own, Saliency) else restore_feature(read_model_file("default"), "saliency")
 
@@ -101,6 +109,8 @@ class Plan:
         }
         if self.tokens:
             sources[FINETUNE] = f"the last {self.tokens.blocks} blocks of {self.tokens.backbone}, fine-tuned"
+        if self.head_backbones:
+            sources[FrameMemorability.name] = f"a head on {', '.join(self.head_backbones)}, fitted on these labels"
         sources |= dict.fromkeys(self.official, "the data set's official files")
         sources |= {name: f"arrays from {path}" for name, path in self.arrays.items()}
         sources |= {"captions": f"word vectors from {self.vectors}"} if self.vectors else {}
@@ -109,7 +119,8 @@ class Plan:
         return pd.DataFrame({"feature": list(sources), "source": without_paths(list(sources.values()))})
 
 
-def plan_features(config: dict[str, dict[str, Any] | None], finetune: dict[str, Any] | None, table: ClipTable) -> Plan:
+def plan_features(config: dict[str, dict[str, Any] | None], model: Any, table: ClipTable) -> Plan:
+    finetune, head = model.finetune, model.frame_head
     has_videos, has_captions = bool(table.rows["path"].notna().all()), any(table.rows["captions"])
     computed, official, arrays, components, left_out, vectors, text = {}, [], {}, {}, {}, None, None
     for name, settings in config.items():
@@ -139,15 +150,24 @@ def plan_features(config: dict[str, dict[str, Any] | None], finetune: dict[str, 
         else:
             left_out[name] = "it cannot be computed from the video, so new clips would not have it"
 
-    if not has_videos and (finetune or not (official or arrays or vectors or text)):
+    if not has_videos and (finetune or head or not (official or arrays or vectors or text)):
         instead = (
-            "fine-tuning needs them" if finetune else "there are no captions or feature files to learn from either"
+            "fine-tuning needs them"
+            if finetune or head
+            else "there are no captions or feature files to learn from either"
         )
         raise VimemError(
             f"{table.source}: found none of the clips that it names ({some(table.rows['file'])}), and {instead}"
         )
     tokens = Tokens(finetune["backbone"], finetune["blocks"]) if finetune else None
-    return Plan(has_videos, computed, tokens, official, arrays, vectors, text, components, left_out)
+    plan = Plan(has_videos, computed, tokens, official, arrays, vectors, text, components, left_out)
+    if not head:
+        return plan
+    if not table.rows["score"].between(0, 1).all():
+        raise VimemError(f"{table.source}: a model of frames needs scores from 0 to 1")
+    return replace(
+        plan, head_backbones=tuple(head.backbones), unlabelled=head.unlabelled and Path(head.unlabelled).expanduser()
+    )
 
 
 def build_feature(name: str, settings: dict[str, Any]) -> Feature:

@@ -18,6 +18,7 @@ Name = Annotated[str, Field(min_length=1)]  # an unset shell variable leaves an 
 # The settings that may name a file or a folder.
 PATH_KEY = re.compile(
     r"data\.(root|labels|captions|val|test)|features\.\w+\.(weights|vectors|head|file)|resume|hydra\.\w+\.dir"
+    r"|model\.frame_head\.unlabelled"
 )
 
 
@@ -50,6 +51,13 @@ class Finetune:
     epochs: Count
     frames: Annotated[int, Field(ge=1, le=10)]
     token_dropout: Probability
+    half_tokens: bool = False
+
+
+@dataclass
+class FrameHead:
+    backbones: Annotated[list[str], Field(min_length=1)]
+    unlabelled: Name | None
 
 
 @dataclass
@@ -66,6 +74,7 @@ class Model:
     loss: dict[str, Any] = field(default_factory=lambda: {"_target_": "torch.nn.MSELoss"})
     scheduler: dict[str, Any] = field(default_factory=dict)
     finetune: Finetune | None = None
+    frame_head: FrameHead | None = None
 
 
 @dataclass

@@ -131,6 +131,15 @@ def _check_combinations(settings: dict[str, Any]) -> None:
         raise VimemError(
             "model.hidden: the fine-tuned backbone takes the place of the dense layers, so it must be null"
         )
+    if head := model.get("frame_head"):
+        if unknown := set(head["backbones"]) - {"clip", "siglip", "dinov2"}:
+            raise VimemError(f"model.frame_head.backbones: {min(unknown)} is not clip, siglip or dinov2")
+        if model["hidden"] or not model["kernel"] or list(settings["features"]) != ["sequence"]:
+            raise VimemError("model.frame_head takes no other features or layers: use it through experiment=frames")
+        if settings["task"]["name"] == "both":
+            raise VimemError("task=both: a model of frames has one task")
+        if model["finetune"] and model["finetune"]["backbone"] != head["backbones"][0]:
+            raise VimemError("model.finetune.backbone must be the first of model.frame_head.backbones")
     for name in ("devices", "num_nodes"):
         if trainer.get(name, 1) not in (1, "auto") and not model["finetune"]:
             raise VimemError(

@@ -40,7 +40,7 @@ def open_data_set(config: DictConfig, cache: Cache) -> tuple[ClipTable, Plan]:
         table = read_mediaeval(root, task, labels, captions, held_out)
     if table.generated:
         log.warning(GENERATED)
-    plan = plan_features(features, config.model.finetune, table)
+    plan = plan_features(features, config.model, table)
     counts = table.rows["split"].value_counts(sort=False)
     given = f" ({', '.join(f'{count} {split}' for split, count in counts.items())})" * (len(counts) > 1)
     log.info("%d clips from %s%s", len(table.rows), table.source, given)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import av
 import numpy as np
@@ -13,8 +14,10 @@ from PIL import Image
 
 from vimem.video.container import decoder_for, opened, packets
 from vimem.video.damage import Damage
-from vimem.video.display import show
-from vimem.video.recovery import intact_pictures
+from vimem.video.display import scaled, show
+from vimem.video.frames import THUMBNAIL_SIZE
+from vimem.video.media import Keep, Skimmed
+from vimem.video.recovery import Render, intact_pictures
 from vimem.video.scan import Video
 from vimem.video.timestamps import REORDER_FRAMES
 
@@ -28,13 +31,22 @@ class _OutOfOrderError(Exception):
 
 
 def decode(
-    video: Video, wanted: np.ndarray, damage: Damage, threads: int, on_progress: Callable[[], None]
-) -> Iterator[Image.Image | None]:
-    """The picture of each of the ascending timeline indices `wanted`, or None where it cannot be decoded cleanly."""
-    done = 0
+    video: Video,
+    wanted: np.ndarray,
+    damage: Damage,
+    threads: int,
+    on_progress: Callable[[], None],
+    render: Render | None = None,
+) -> Iterator[Any]:
+    """The picture of each of the ascending timeline indices `wanted`, or None where it cannot be decoded cleanly.
+
+    With `render`, what that makes of each frame takes the picture's place.
+    """
+    done, by_decord, render = 0, render is None and suits_decord(video), render or at_working_size(video)
     if not (video.holed.any() or video.before_gap.any()):
+        arguments = (video, wanted, threads, on_progress)
         try:
-            for picture in (with_decord if suits_decord(video) else with_pyav)(video, wanted, threads, on_progress):
+            for picture in with_decord(*arguments) if by_decord else with_pyav(*arguments, render):
                 yield picture
                 done += 1
         except _OutOfOrderError:
@@ -42,7 +54,24 @@ def decode(
     # The short cuts stop at the first doubt: some keyframes cannot start a decode, and some packets hold no frame of
     # their own. Decoding everything tells those apart from damage.
     if done < len(wanted):
-        yield from intact_pictures(video, wanted[done:], damage, on_progress)
+        yield from intact_pictures(video, wanted[done:], damage, on_progress, render)
+
+
+def at_working_size(video: Video) -> Render:
+    scaler = VideoReformatter()
+    return lambda _, frame: show(frame, video.size, scaler)
+
+
+def skim(
+    video: Video, keep: Keep, damage: Damage, threads: int, on_progress: Callable[[], None]
+) -> Iterator[Skimmed | None]:
+    picture_of, scaler = at_working_size(video), VideoReformatter()
+
+    def render(index: int, frame: av.VideoFrame) -> Skimmed:
+        small = scaled(frame, scaler, "rgb24", THUMBNAIL_SIZE, "AREA")
+        return small, picture_of(index, frame) if keep(index, small) else None
+
+    return decode(video, np.arange(len(video.timeline.times_s)), damage, threads, on_progress, render)
 
 
 def suits_decord(video: Video) -> bool:
@@ -76,9 +105,11 @@ def with_decord(
                 yield Image.fromarray(frame.asnumpy())
 
 
-def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]) -> Iterator[Image.Image]:
-    scaler, waiting = VideoReformatter(), deque(wanted.tolist())
-    unconfirmed: deque[tuple[int, Image.Image]] = deque()  # a frame that these are predicted from may yet prove corrupt
+def with_pyav(
+    video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None], render: Render | None = None
+) -> Iterator[Any]:
+    render, waiting = render or at_working_size(video), deque(wanted.tolist())
+    unconfirmed: deque[tuple[int, Any]] = deque()  # a frame that these are predicted from may yet prove corrupt
     last_rank = -1
     with suppress(av.FFmpegError):
         for rank, frame in _frames(video, wanted, threads, on_progress):
@@ -88,7 +119,7 @@ def with_pyav(video: Video, wanted: np.ndarray, threads: int, on_progress: Calla
                 raise _OutOfOrderError
             last_rank = rank
             if waiting and rank == waiting[0]:
-                unconfirmed.append((waiting.popleft(), show(frame, video.size, scaler)))
+                unconfirmed.append((waiting.popleft(), render(rank, frame)))
             while unconfirmed and unconfirmed[0][0] + REORDER_FRAMES < rank:
                 yield unconfirmed.popleft()[1]
         yield from (picture for _, picture in unconfirmed)

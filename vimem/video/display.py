@@ -31,29 +31,35 @@ _BT601, _BT2020, _BT2020_CONSTANT = 5, 9, 10
 
 def show(frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter) -> Image.Image:
     """`size` is the (width, height) before any rotation. One scaler serves a whole video, as it is slow to set up."""
-
-    def convert(layout: str, width: int | None = None, height: int | None = None) -> np.ndarray:
-        return scaler.reformat(frame, width, height, layout, interpolation="BICUBIC", threads=1).to_ndarray()
-
-    if frame.colorspace not in _MATRICES:
-        frame.colorspace = _BT2020 if frame.colorspace == _BT2020_CONSTANT else _BT601
     tags = frame.color_primaries, frame.color_trc
     converted = colour.needs_conversion(*tags)
     alpha = None
     if frame.format.has_palette or any(component.is_alpha for component in frame.format.components):
-        picture, alpha = split_alpha(resize(Image.fromarray(convert("rgba")).convert("RGBa"), size))
+        picture, alpha = split_alpha(resize(Image.fromarray(scaled(frame, scaler, "rgba")).convert("RGBa"), size))
         pixels = np.asarray(picture)
     elif frame.interlaced_frame:
         # The scaler would shrink each field on its own and keep the combing. Halving the height blends them.
-        pixels = np.asarray(resize(Image.fromarray(convert("rgb24")).reduce((1, 2)), size))
+        pixels = np.asarray(resize(Image.fromarray(scaled(frame, scaler, "rgb24")).reduce((1, 2)), size))
     else:
-        pixels = convert("rgb48le" if converted else "rgb24", *size)
+        pixels = scaled(frame, scaler, "rgb48le" if converted else "rgb24", size)
 
     picture = colour.from_code_points(pixels, *tags) if converted else Image.fromarray(pixels)
     profile, matrix = _profile_and_matrix(frame)
     if profile and not converted:
         picture = colour.from_profile(picture, profile) or picture
     return _upright(over_backdrop(picture, alpha) if alpha else picture, matrix)
+
+
+def scaled(
+    frame: av.VideoFrame,
+    scaler: VideoReformatter,
+    layout: str,
+    size: tuple[int | None, int | None] = (None, None),
+    interpolation: str = "BICUBIC",
+) -> np.ndarray:
+    if frame.colorspace not in _MATRICES:
+        frame.colorspace = _BT2020 if frame.colorspace == _BT2020_CONSTANT else _BT601
+    return scaler.reformat(frame, *size, layout, interpolation=interpolation, threads=1).to_ndarray()
 
 
 def _profile_and_matrix(frame: av.VideoFrame) -> tuple[bytes | None, bytes | None]:

@@ -16,6 +16,9 @@ SAMPLE_RATE_HZ = 16_000
 EVEN = tuple((index + 0.5) / 10 for index in range(10))
 KEY = (0.0, 0.5, 1.0)
 
+THUMBNAIL_SIZE = (48, 27)  # (width, height) at which frames are compared, whatever their shape
+Cuts = Literal["find"] | tuple[float, ...] | None  # where shots begin, in seconds; None leaves shots alone
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -38,13 +41,26 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Window:
-    """A whole clip, or seven seconds of a longer video."""
-
+class Span:
     start_s: float
     end_s: float
+    regular: bool = True  # one of the windows that a video has whatever its shots, and that make its score
+    shot_start_s: float | None = None  # where shots were asked for, if it is a whole shot or a window of one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window(Span):
+    """A whole clip or shot, or about seven seconds of a longer one."""
+
     picture_box: tuple[float, float, float, float]  # (top, left, bottom, right) inside the bars, from 0 to 1
     frames: dict[Sampling, Frames]
-    share: float = 1.0  # of its file's windows, for a progress bar
+    durations_s: np.ndarray  # (10,) the time that each of the EVEN frames stands for; 0 where it was passed over
+    video_end_s: float
+    number: int = 0  # among its file's windows, blank ones included
     note: str = ""  # what was done about the file's flaws so far; the last window's note is the file's
     sound: np.ndarray | None = None  # (samples,) float32 mono, where it was asked for and is not silent
+
+    @property
+    def share(self) -> float:
+        """Of its file. The regular windows' sum to 1."""
+        return (self.end_s - self.start_s) / self.video_end_s * self.regular

@@ -31,6 +31,7 @@ class Headers:
     pts_s: np.ndarray
     dts_s: np.ndarray
     durations_s: np.ndarray
+    lengths_bytes: np.ndarray
     keys: np.ndarray
     hidden: np.ndarray  # decoded but not shown
     partial: np.ndarray  # flagged by the demuxer
@@ -68,12 +69,12 @@ def read_headers(
             if not table:
                 may_start_late = not packet.is_keyframe or bitstream.is_h264_without_idr(data)
             stamps = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts, packet.duration or 0))
-            table.extend((*stamps, packet.is_keyframe, hidden, packet.is_corrupt, holed, lost_bytes()))
+            table.extend((*stamps, len(data), packet.is_keyframe, hidden, packet.is_corrupt, holed, lost_bytes()))
         ends_badly = lost_bytes()
 
-    columns = np.frombuffer(table).reshape(-1, 8).T
+    columns = np.frombuffer(table).reshape(-1, 9).T
     pts_s, dts_s, durations_s = columns[:3] * float(stream.time_base or 0)
-    keys, hidden_packets, partial, holed_packets, after_gap = columns[3:] > 0
+    keys, hidden_packets, partial, holed_packets, after_gap = columns[4:] > 0
     holed_packets &= bitstream.has_slices or holed_packets.sum() <= max(2, _PADDED_SHARE * len(keys))
     if lost_on_opening and len(keys):
         if (first := _after_largest_step(pts_s[:_READ_AHEAD_PACKETS])) is not None:
@@ -85,7 +86,7 @@ def read_headers(
         recent = np.arange(max(0, number - REORDER_FRAMES), max(1, number))
         before_gap[recent[pts_s[recent].argmax()]] = True
     flags = (keys, hidden_packets, partial, holed_packets, before_gap)
-    return Headers(pts_s, dts_s, durations_s, *flags, sizes, ends_badly, may_start_late)
+    return Headers(pts_s, dts_s, durations_s, columns[3], *flags, sizes, ends_badly, may_start_late)
 
 
 def _after_largest_step(pts_s: np.ndarray) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageStat
 
-from vimem.video.frames import Sampling
+from vimem.video.frames import THUMBNAIL_SIZE, Sampling
 
 WORKING_PIXELS = 640 * 360
 REDUCING_GAP = 3.0  # a box filter, which is faster, shrinks a picture until it is this many times too large
@@ -31,6 +31,10 @@ def working_size(width: float, height: float) -> tuple[int, int]:
 
 def resize(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     return picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=REDUCING_GAP)
+
+
+def thumbnail(picture: Image.Image) -> np.ndarray:
+    return np.asarray(picture.resize(THUMBNAIL_SIZE, Image.Resampling.BOX, reducing_gap=1.0))
 
 
 def contrast(picture: Image.Image, box: Box | None = None) -> float:

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import joblib
 
 from vimem.errors import ClipError
-from vimem.video.frames import Sampling, Window
+from vimem.video.frames import Cuts, Sampling, Window
 from vimem.video.worker import HEARTBEAT
 
 READ_AHEAD_BYTES = 150_000_000
@@ -26,8 +26,9 @@ Event = Window | ClipError | None
 class Job(NamedTuple):
     path: Path
     samplings: Collection[Sampling]
-    after_s: float = 0.0  # windows that end by then are left out
+    first: int = 0  # windows with a lower number are left out
     sound: bool = False
+    cuts: Cuts = None
 
 
 # A fresh interpreter, where multiprocessing would fork CUDA's state or run the user's script again. -P keeps the
@@ -133,9 +134,7 @@ class _Worker:
         process = self._process = self._process or _start()
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(
-                pickle.dumps((job.path.absolute(), tuple(job.samplings), job.after_s, job.sound, threads))
-            )
+            process.stdin.write(pickle.dumps((job.path.absolute(), tuple(job.samplings), threads, *job[2:])))
             process.stdin.flush()
             while not self._killed:
                 self._silent_s, self._awaited = 0, True

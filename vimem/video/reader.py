@@ -1,6 +1,6 @@
 """A video, a still image or an array to windows of sampled frames."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,16 +10,15 @@ from PIL import Image
 
 from vimem.errors import ClipError
 from vimem.video.damage import Damage
-from vimem.video.frames import EVEN, Frames, Sampling, Source, Window
+from vimem.video.frames import Cuts, Sampling, Source, Span, Window
 from vimem.video.images.still import check_file, from_image, open_image
 from vimem.video.media import Media
-from vimem.video.picture import Box, contrast, fit, inside_bars, resize, working_size
+from vimem.video.picture import resize, working_size
+from vimem.video.shots import ShotFinder, cut_after, fewer_positions, on_frames, spans_with_shots
 from vimem.video.timeline import Timeline
+from vimem.video.window import JUDGES, Judged, Plan, make_window, weighed
 
-FADED = 0.4  # of the window's median contrast
-
-# These frames are always decoded, and they alone judge bars and fades, so no sampling affects another.
-_JUDGES = Sampling(EVEN, size=(0, 0))
+Decoded = Iterator[tuple[Span, Plan, dict[int, Image.Image | None]]]  # with at least the pictures that its plan lists
 
 
 def read_windows(
@@ -27,52 +26,102 @@ def read_windows(
     samplings: Collection[Sampling],
     threads: int = 1,
     on_progress: Callable[[], None] = lambda: None,
-    after_s: float = 0.0,
+    first: int = 0,
     sound: bool = False,
+    cuts: Cuts = None,
 ) -> Iterator[Window]:
-    """Each window of `source` that shows a picture, in order and while the later ones are decoded.
+    """Each window of `source` that shows a picture, in order of their starts and while the later ones are decoded.
 
     An array is uint8 RGB, (T, H, W, 3) at 24 frames a second or one (H, W, 3) picture. `threads` is for the codec,
-    and `on_progress` is called as packets are read. Windows that end by `after_s` are left out. A source that cannot be
-    read raises ClipError, which can come after some windows.
+    and `on_progress` is called as packets are read. Windows with a number below `first` are left out. With `cuts`, the
+    shots' windows come too. A source that cannot be read raises ClipError, which can come after some windows.
     """
     if isinstance(source, Path):
-        media = _open(source, threads, on_progress, sound)
+        opened = partial(_open, source, threads, on_progress, sound)
     else:
-        media = _from_array(source) if isinstance(source, np.ndarray) else from_image(source)
+        opened = partial(_from_array, source) if isinstance(source, np.ndarray) else partial(from_image, source)
+    media, samplings = opened(), (JUDGES, *samplings)
+    timeline, begin = media.timeline, max(0, first - 1)  # a window's durations depend on the one before it
+
+    if cuts == "find" and len(timeline.times_s) == 1:
+        cuts = ()
+    elif cuts == "find" and any(sampling.run > 1 for sampling in samplings):  # too many frames to hold until a cut
+        (finder := ShotFinder(media, None)).decode_until(timeline.end_s)
+        media, cuts = opened(), tuple(finder.cuts_s)
+    if cuts == "find":
+        decoded, begin = _with_found_shots(media, samplings), 0
+    elif cuts is None:
+        decoded = _of_spans(media, samplings, [Span(*span) for span in timeline.windows()[begin:]])
+    else:
+        cuts_s, begin = on_frames(timeline, cuts), 0
+        spans = spans_with_shots(timeline, lambda after_s, _: cut_after(cuts_s, after_s))
+        decoded = _of_spans(media, samplings, list(spans))
+
     previous = None
-    for window in _windows(media, samplings, after_s):
+    for window in weighed(_windows(media, decoded, begin), timeline, media.novelty):
         if previous:
             yield previous
-        previous = window
+        previous = window if window.number >= first else None
     if previous:  # held back until now, as damage may lie beyond it
         yield replace(previous, note=media.full_note())
-    elif not after_s:
-        which = "the picture is" if len(media.timeline.times_s) == 1 else "every frame that was sampled is"
+    elif not first:
+        which = "the picture is" if len(timeline.times_s) == 1 else "every frame that was sampled is"
         raise ClipError(f"blank: {which} one flat colour")
 
 
-def _windows(media: Media, samplings: Collection[Sampling], after_s: float) -> Iterator[Window]:
-    timeline = media.timeline
-    every_span = timeline.windows()
-    if not (spans := [span for span in every_span if span[1] > after_s]):
-        return
-    plans = [{sampling: timeline.choose(sampling, *span) for sampling in (_JUDGES, *samplings)} for span in spans]
-    needs = [np.concatenate(list(plan.values())) for plan in plans]
-    wanted = np.unique(np.concatenate(needs))
-    decoded = zip(wanted.tolist(), media.decode(wanted), strict=True)
-
-    pictures: dict[int, Image.Image | None] = {}
-    for span, plan, need in zip(spans, plans, needs, strict=True):
-        first = timeline.on_screen(span[0])  # the last window overlaps the one before, and reuses its pictures
-        pictures = {index: picture for index, picture in pictures.items() if index >= first}
-        while need.max() not in pictures:
-            pictures.update([next(decoded)])
+def _windows(media: Media, decoded: Decoded, first_number: int) -> Iterator[Judged]:
+    for number, (span, plan, pictures) in enumerate(decoded, first_number):
         intact = {index: picture for index, picture in pictures.items() if picture is not None}
-        if window := _window(timeline, span, plan, intact):
-            sound = media.sound.between(*span) if media.sound else None
-            yield replace(window, share=1 / len(every_span), note=media.full_note(), sound=sound)
+        if judged := make_window(media.timeline, span, plan, intact):
+            sound = media.sound.between(span.start_s, span.end_s) if media.sound else None
+            yield replace(judged, window=replace(judged.window, number=number, note=media.full_note(), sound=sound))
+
+
+def _plan(timeline: Timeline, samplings: Iterable[Sampling], span: Span) -> Plan:
+    places = {} if span.regular else fewer_positions(span.end_s - span.start_s)
+    moved = {one: replace(one, positions=tuple(places.get(at, at) for at in one.positions)) for one in samplings}
+    return {sampling: timeline.choose(moved[sampling], span.start_s, span.end_s) for sampling in moved}
+
+
+def _indices(plans: Iterable[Plan]) -> np.ndarray:
+    return np.unique(np.concatenate([indices for plan in plans for indices in plan.values()]))
+
+
+def _forget_before(pictures: dict[int, Image.Image | None], first: int) -> None:
+    for index in [index for index in pictures if index < first]:
+        del pictures[index]
+
+
+def _of_spans(media: Media, samplings: Collection[Sampling], spans: list[Span]) -> Decoded:
+    if not (plans := [_plan(media.timeline, samplings, span) for span in spans]):
+        return
+    wanted = _indices(plans)
+    decoded = zip(wanted.tolist(), media.decode(wanted), strict=True)
+    pictures: dict[int, Image.Image | None] = {}
+    for span, plan in zip(spans, plans, strict=True):
+        _forget_before(pictures, int(media.timeline.on_screen(span.start_s)))
+        last = _indices([plan])[-1]
+        while last not in pictures:
+            pictures.update([next(decoded)])
+        yield span, plan, pictures
     next(decoded, None)  # lets the decoder finish, and so count any damage after the last frame that was wanted
+
+
+def _with_found_shots(media: Media, samplings: Collection[Sampling]) -> Decoded:
+    """In one pass. The regular windows get the very frames that they would without shots."""
+    timeline = media.timeline
+    finder = ShotFinder(
+        media, _indices(_plan(timeline, samplings, Span(*span)) for span in timeline.windows()).tolist()
+    )
+    for span in spans_with_shots(timeline, finder.next_cut):
+        finder.decode_until(span.end_s)
+        _forget_before(finder.pictures, int(timeline.on_screen(span.start_s)))
+        plan = _plan(timeline, samplings, span)
+        kept = np.array([index for index in finder.pictures if timeline.times_s[index] < span.end_s])
+        if not span.regular and len(kept):
+            kept = kept[len(kept) > 2 :]  # a shot's first frame may be half of a dissolve
+            plan = {sampling: kept[np.abs(kept - at[:, None]).argmin(1)] for sampling, at in plan.items()}
+        yield span, plan, finder.pictures
 
 
 def _open(path: Path, threads: int, on_progress: Callable[[], None], sound: bool) -> Media:
@@ -81,14 +130,22 @@ def _open(path: Path, threads: int, on_progress: Callable[[], None], sound: bool
         return image
 
     # Stills and arrays have no need of FFmpeg, which is slow to load.
-    from vimem.video.decode import decode
+    from vimem.video.decode import decode, skim, suits_decord
     from vimem.video.scan import scan
     from vimem.video.sound import Sound
 
     video = scan(path, on_progress)
     damage = Damage(video.timeline, video.length_s, video.cut_short)
-    pictures = partial(decode, video, damage=damage, threads=threads, on_progress=on_progress)
-    return Media(video.timeline, pictures, damage=damage, sound=Sound(video, on_progress) if sound else None)
+    return Media(
+        video.timeline,
+        partial(decode, video, damage=damage, threads=threads, on_progress=on_progress),
+        damage=damage,
+        sound=Sound(video, on_progress) if sound else None,
+        novelty=video.novelty,
+        quick_skim=None
+        if suits_decord(video)
+        else partial(skim, video, damage=damage, threads=threads, on_progress=on_progress),
+    )
 
 
 def _from_array(array: np.ndarray) -> Media:
@@ -97,54 +154,10 @@ def _from_array(array: np.ndarray) -> Media:
             f"frames must be uint8 RGB of shape (T, H, W, 3) or (H, W, 3), not {array.dtype} of shape {array.shape}"
         )
     frames = array if array.ndim == 4 else array[None]
-    size = working_size(frames.shape[2], frames.shape[1])
+    _, height, width, _ = frames.shape
+    size, some_pixels = working_size(width, height), frames[:, :: 1 + height // 16, :: 1 + width // 16].astype(np.int16)
     return Media(
-        Timeline.steady(len(frames)), lambda wanted: (resize(Image.fromarray(frames[i]), size) for i in wanted)
+        Timeline.steady(len(frames)),
+        lambda wanted: (resize(Image.fromarray(frames[index]), size) for index in wanted),
+        novelty=np.abs(np.diff(some_pixels, axis=0, prepend=some_pixels[:1])).mean((1, 2, 3)),
     )
-
-
-def _window(
-    timeline: Timeline, span: tuple[float, float], plan: dict[Sampling, np.ndarray], pictures: dict[int, Image.Image]
-) -> Window | None:
-    """The window with the frames that `plan` lists for each sampling, or None if it is blank.
-
-    `pictures` lacks the frames that are damaged.
-    """
-    judges = [index for index in np.unique(plan[_JUDGES]).tolist() if index in pictures and contrast(pictures[index])]
-    if not judges:
-        return None
-    box = inside_bars([pictures[index] for index in judges])
-    singles = {index for sampling, indices in plan.items() if sampling.run == 1 for index in indices.tolist()}
-    contrasts = {index: contrast(pictures[index], box) for index in singles & pictures.keys()}
-    if not (judges := [index for index in judges if contrasts[index]]):
-        return None
-    least = FADED * np.median([contrasts[index] for index in judges])
-    good = [index for index in judges if contrasts[index] >= least]
-
-    def nearest(index: int, candidates: list[int]) -> int:
-        return int(np.abs(timeline.times_s[candidates] - timeline.times_s[index]).argmin())
-
-    def usable(runs: list[list[int]]) -> list[int]:
-        """A run that is damaged gives way to the nearest one that is not, or else to the nearest good frame."""
-        intact = [run for run in runs if pictures.keys() >= set(run)]
-        spares = intact or [[index] * len(runs[0]) for index in good]
-        starts = [spare[0] for spare in spares]
-        return [index for run in runs for index in (run if run in intact else spares[nearest(run[0], starts)])]
-
-    frames = {}
-    for sampling, indices in plan.items():
-        if sampling is _JUDGES:
-            continue
-        if sampling.run == 1:
-            taken = [i if contrasts.get(i, 0) >= least else good[nearest(i, good)] for i in indices.tolist()]
-        else:
-            taken = usable(indices.reshape(-1, sampling.run).tolist())
-        frames[sampling] = Frames(timeline.times_s[taken], _pixels(pictures, taken, box, sampling))
-    width, height = pictures[good[0]].size
-    left, top, right, bottom = box
-    return Window(*span, (top / height, left / width, bottom / height, right / width), frames)
-
-
-def _pixels(pictures: dict[int, Image.Image], taken: list[int], box: Box, sampling: Sampling) -> np.ndarray:
-    fitted = {index: fit(pictures[index], box, sampling) for index in set(taken)}
-    return np.stack([fitted[index] for index in taken])

@@ -11,21 +11,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import av
 import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import VideoReformatter
-from PIL import Image
 
 from vimem.video.bitstream import Bitstream
 from vimem.video.container import decoder_for, logged, opened, packets
 from vimem.video.damage import Damage
-from vimem.video.display import show
 from vimem.video.scan import Video
 from vimem.video.timestamps import REORDER_FRAMES
 
 MAX_HELD_FRAMES = 2  # packets in a row that may give no frame, as a second field does
+
+Render = Callable[[int, av.VideoFrame], Any]  # makes a picture of a frame, given its index in the timeline
 
 # What the decoders of Motion JPEG, ProRes, DNxHD and HEVC log, as their only sign of an unfinished picture.
 _UNFINISHED = re.compile(r"error y=|tex damaged|invalid plane data size|undecodable NALU: [12]?\d\b")
@@ -36,7 +36,7 @@ class _Shown:
     rank: int
     packets: tuple[int, ...]  # its own, and that of the frame that it repeats; none if there is nothing to show
     keyframe: int  # the first packet that it may depend on
-    picture: Image.Image | None  # only where it is wanted
+    picture: Any  # only where it is wanted
 
 
 class _Faults:
@@ -58,12 +58,12 @@ class _Faults:
 
 
 def intact_pictures(
-    video: Video, wanted: np.ndarray, damage: Damage, on_progress: Callable[[], None]
-) -> Iterator[Image.Image | None]:
+    video: Video, wanted: np.ndarray, damage: Damage, on_progress: Callable[[], None], render: Render
+) -> Iterator[Any]:
     """The picture of each of the ascending timeline indices `wanted`, or None where it is not intact."""
     faults, is_wanted = _Faults(), set(wanted.tolist())
     unjudged: deque[_Shown] = deque()
-    for shown in chain(_every_rank(video, is_wanted, _every_frame(video, faults, on_progress)), [None]):
+    for shown in chain(_every_rank(video, is_wanted, _every_frame(video, faults, on_progress), render), [None]):
         unjudged.extend([shown] if shown else [])
         while len(unjudged) > (REORDER_FRAMES if shown else 0):
             oldest = unjudged.popleft()
@@ -73,18 +73,17 @@ def intact_pictures(
                 yield oldest.picture if intact else None
 
 
-def _every_rank(video: Video, wanted: set[int], frames: Iterator[av.VideoFrame]) -> Iterator[_Shown]:
+def _every_rank(video: Video, wanted: set[int], frames: Iterator[av.VideoFrame], render: Render) -> Iterator[_Shown]:
     """What is on screen at each index of the timeline. A packet that gives no frame repeats the one before."""
     packet_of = np.argsort(video.ranks)[np.count_nonzero(video.ranks < 0) :].tolist()
     most_held = np.inf if video.codec == "mpeg4" else MAX_HELD_FRAMES  # MPEG-4 may mark any frame as a repeat
-    scaler = VideoReformatter()
     keyframe = last_key = 0
     held_rank, held = -1, None
 
     def shown(rank: int, packet: int, frame: av.VideoFrame | None) -> _Shown:
         if frame is None:
             return _Shown(rank, (), keyframe, None)
-        picture = show(frame, video.size, scaler) if rank in wanted else None
+        picture = render(rank, frame) if rank in wanted else None
         return _Shown(rank, (packet, frame.pts or 0), keyframe, picture)
 
     def repeats(until: int, frame: av.VideoFrame | None) -> Iterator[_Shown]:

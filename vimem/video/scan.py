@@ -29,6 +29,7 @@ _TOO_LARGE = f"too large: the limit for a frame of video is {MAX_FRAME_PIXELS //
 _NO_FRAME = "its video stream holds no readable frame"
 _MATROSKA_TURN = re.compile(rb"\x76[\x73\x75][\x84\x88]")  # a ProjectionPoseYaw or Roll element
 _NEVER_FLAG_THE_END = ("mpegts", "gif", "asf")  # demuxers that hand on part of a packet as if it were whole
+_DUE_KEYFRAME_WEIGHT = 0.3  # one that comes at the longest interval was due in any case, and is no sign of a cut
 _PROGRESSIVE = 1  # in FFmpeg's AVFieldOrder, where 0 is unknown
 
 
@@ -44,6 +45,7 @@ class Video:
     origin_s: float  # when the first frame appears, on the clock that the file's sound shares
     ranks: np.ndarray  # (packets,) each one's index in the timeline, or -1 if it shows no frame
     starts: np.ndarray  # (packets,) the keyframe packet from which each one can be decoded
+    novelty: np.ndarray  # (frames,) see Media
     holed: np.ndarray  # (packets,) those with bytes that are known to be wrong
     before_gap: np.ndarray  # (packets,) those after which data was lost
     timed: bool  # False if only decoding every frame reveals their order
@@ -116,6 +118,7 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
         origin_s=float(np.nan_to_num(headers.pts_s[ranks.tolist().index(0)])),
         ranks=ranks,
         starts=starts,
+        novelty=_novelty(headers, ranks),
         holed=headers.holed,
         before_gap=before_gap,
         timed=timed,
@@ -123,6 +126,17 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
         length_s=max(timeline.end_s, declared_s),
         plain_vp8=plain_vp8,
     )
+
+
+def _novelty(headers: Headers, ranks: np.ndarray) -> np.ndarray:
+    """The first frame of a shot cannot be predicted from those before it, so its packet is large."""
+    shown = np.argsort(ranks)[np.count_nonzero(ranks < 0) :]
+    lengths, keys = headers.lengths_bytes[shown], np.flatnonzero(headers.keys[shown])
+    if len(keys) == len(lengths):  # none is predicted, so it is the change in size that tells
+        return np.abs(np.diff(lengths, prepend=lengths[0]))
+    gaps = np.diff(keys)
+    lengths[keys[1:][gaps == gaps.max(initial=0)]] *= _DUE_KEYFRAME_WEIGHT
+    return lengths
 
 
 def _times(stream: av.VideoStream, headers: Headers) -> tuple[np.ndarray, np.ndarray, bool]:

@@ -1,4 +1,4 @@
-"""A video's sound, mixed to mono at 16 kHz, window by window."""
+"""A video's sound, window by window; for the features, mixed to mono at 16 kHz."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,25 +18,31 @@ JITTER_S = 0.05  # timestamps this close to the count of samples are only rounde
 class Sound:
     """Decodes no further than the window that is asked for, and keeps nothing from before it."""
 
-    def __init__(self, video: Video, on_progress: Callable[[], None]) -> None:
-        self._video, self._on_progress = video, on_progress
+    def __init__(
+        self, video: Video, on_progress: Callable[[], None], rate_hz: int = SAMPLE_RATE_HZ, stereo: bool = False
+    ) -> None:
+        self._video, self._on_progress, self._rate_hz, self._stereo = video, on_progress, rate_hz, stereo
         self._chunks = self._decode()
-        self._held: list[tuple[int, np.ndarray]] = []  # (number of its first sample, samples)
+        self._held: list[tuple[int, np.ndarray]] = []  # (number of its first sample, (channels, samples))
         self._flaw = ""
 
     def between(self, start_s: float, end_s: float) -> np.ndarray | None:
-        """(samples,) float32, with silence where the track has none. None if that is all. Windows come in order."""
-        start, end = round(start_s * SAMPLE_RATE_HZ), round(end_s * SAMPLE_RATE_HZ)
-        self._held = [(first, samples) for first, samples in self._held if first + len(samples) > start]
-        while not (self._held and self._held[-1][0] >= end) and (chunk := next(self._chunks, None)):
-            if chunk[0] + len(chunk[1]) > start:
-                self._held.append(chunk)
-        sound = np.zeros(end - start, np.float32)
-        for first, samples in self._held:
-            part, at = samples[max(0, start - first) : max(0, end - first)], max(0, first - start)
-            sound[at : at + len(part)] = part
-        sound = np.nan_to_num(sound).clip(-1, 1)
+        """(samples,) of the first channel, or None if they are silent."""
+        sound = self.samples(start_s, end_s)[0]
         return sound if np.abs(sound).max(initial=0) > SILENCE else None
+
+    def samples(self, start_s: float, end_s: float) -> np.ndarray:
+        """(channels, samples) float32, with silence where the track has none. Calls come in order of their starts."""
+        start, end = round(start_s * self._rate_hz), round(end_s * self._rate_hz)
+        self._held = [(first, samples) for first, samples in self._held if first + samples.shape[1] > start]
+        while not (self._held and self._held[-1][0] >= end) and (chunk := next(self._chunks, None)):
+            if chunk[0] + chunk[1].shape[1] > start:
+                self._held.append(chunk)
+        sound = np.zeros((1 + self._stereo, end - start), np.float32)
+        for first, samples in self._held:
+            part, at = samples[:, max(0, start - first) : max(0, end - first)], max(0, first - start)
+            sound[:, at : at + part.shape[1]] = part
+        return np.nan_to_num(sound).clip(-1, 1)
 
     def note(self) -> str:
         return self._flaw
@@ -72,16 +78,16 @@ class Sound:
             if due_s is not None and clock_jumps and not -JITTER_S < at_s - due_s < CLOCK_JUMP_S:  # joined recordings
                 origin_s, at_s = origin_s + at_s - due_s, due_s
             if due_s is None or abs(at_s - due_s) > JITTER_S:
-                due_s, position = at_s, round(at_s * SAMPLE_RATE_HZ)
+                due_s, position = at_s, round(at_s * self._rate_hz)
             due_s += frame.samples / frame.sample_rate
             if resampler is None or form != (frame.format.name, frame.layout.name, frame.sample_rate):
                 form = (frame.format.name, frame.layout.name, frame.sample_rate)
                 resampler = av.AudioResampler(
-                    "fltp", "stereo" if frame.layout.nb_channels > 1 else "mono", SAMPLE_RATE_HZ
+                    "fltp", "stereo" if frame.layout.nb_channels > 1 else "mono", self._rate_hz
                 )
             frame.pts = None
             for mixed in resampler.resample(frame):
-                yield position, mixed.to_ndarray().mean(0)
+                yield position, mixed.to_ndarray() if self._stereo else mixed.to_ndarray().mean(0, keepdims=True)
                 position += mixed.samples
 
     def _damaged(self) -> None:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from vimem.errors import ClipError
 from vimem.video.frames import LONGEST_CLIP_S, WINDOW_S, Sampling
 
 DEFAULT_FRAME_S = 1 / 24  # for frames that come without times
-SHORTEST_REMAINDER_S = 0.5
+SHORTEST_REMAINDER_S = 0.5  # anything shorter goes to the window before it
 MAX_DURATION_S = 12 * 3600
 MAX_GAP_S = 30 * 60
 
@@ -39,15 +40,17 @@ class Timeline:
         """Containers round times to as little as a millisecond, which must not tip a choice to the frame before."""
         return min(0.002, self.end_s / len(self.times_s) / 4)
 
-    def windows(self) -> list[tuple[float, float]]:
-        """The start and end of each window: one for a clip, several for a longer video."""
-        if self.end_s <= LONGEST_CLIP_S + min(self.end_s / len(self.times_s), 0.1) + self._rounding_s:
-            return [(0.0, self.end_s)]
-        whole = math.floor(self.end_s / WINDOW_S)
-        spans = [(index * WINDOW_S, (index + 1) * WINDOW_S) for index in range(whole)]
-        if self.end_s - whole * WINDOW_S >= SHORTEST_REMAINDER_S:
-            spans.append((self.end_s - WINDOW_S, self.end_s))
-        return spans
+    def windows(self, start_s: float = 0.0, end_s: float | None = None) -> list[tuple[float, float]]:
+        """The start and end of each window of the video, or of a shot: one if it is short, and otherwise several."""
+        end_s = self.end_s if end_s is None else end_s
+        if end_s - start_s <= self.longest_window_s:
+            return [(start_s, end_s)]
+        count = math.floor((end_s - start_s - SHORTEST_REMAINDER_S) / WINDOW_S) + 1
+        return list(pairwise([*(start_s + index * WINDOW_S for index in range(count)), end_s]))
+
+    @cached_property
+    def longest_window_s(self) -> float:
+        return LONGEST_CLIP_S + min(self.end_s / len(self.times_s), 0.1) + self._rounding_s
 
     def choose(self, sampling: Sampling, start_s: float, end_s: float) -> np.ndarray:
         """The (positions * run,) indices of the frames that `sampling` takes from a window."""

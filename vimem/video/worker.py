@@ -48,11 +48,11 @@ def serve() -> None:
             send(HEARTBEAT)
 
     while True:
-        path, samplings, after_s, sound, threads = jobs.get()
+        path, samplings, threads, *options = jobs.get()
         try:
             from vimem.video.reader import read_windows  # here, so that a broken installation is reported too
 
-            for window in read_windows(path, samplings, threads, on_progress, after_s, sound):
+            for window in read_windows(path, samplings, threads, on_progress, *options):
                 send(window)
             send(None)
         except ClipError as error:

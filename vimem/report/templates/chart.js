@@ -2,11 +2,6 @@
 
 const CLOCK_STEPS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 
-function clock(seconds) {
-  const text = new Date(Math.round(seconds) * 1000).toISOString().slice(14, 19);
-  return seconds >= 3599.5 ? `${Math.floor((seconds + 0.5) / 3600)}:${text}` : text.replace(/^0/, "");
-}
-
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
@@ -30,34 +25,52 @@ function scoreAxis(scores, leastSpan) {
   return { ticks: multiples(step, top - span, top), y: (score) => (100 * (top - score)) / span };
 }
 
-function drawChart(clip) {
-  const { timeline } = clip;
-  const duration = Math.max(clip.duration, ...clip.times) || 1;
-  const { ticks, y } = scoreAxis(timeline?.scores ?? clip.scores, (clip.high - clip.low) / 2);
+const curveOf = (clip) => (clip.timeline?.scores ?? clip.scores).filter((score) => score !== null);
+
+// Runs of [seconds, score] corners. A timeline is drawn in steps, and breaks at a shot that has no score.
+function cornersOf(clip) {
+  if (!clip.timeline) return [clip.times.map((seconds, index) => [seconds, clip.scores[index]])];
+  const { starts, scores } = clip.timeline;
+  const runs = [[]];
+  scores.forEach((score, index) => {
+    if (score === null) runs.push([]);
+    else runs.at(-1).push([starts[index], score], [starts[index + 1] ?? clip.duration, score]);
+  });
+  return runs.filter((run) => run.length);
+}
+
+function drawClip(clip, axis = scoreAxis(curveOf(clip), (clip.high - clip.low) / 2)) {
+  const crowds = (better, best) => Math.abs(better.start_s - best.start_s) < clip.duration / 25;
+  const marks = clip.timeline?.best.map((best, index, all) => [
+    (best.start_s + best.end_s) / 2,
+    best.score,
+    all.slice(0, index).some((better) => crowds(better, best)) ? "" : index + 1,
+  ]);
+  const runs = cornersOf(clip);
+  return drawChart(clip.duration || 1, axis, runs, marks ?? runs[0], clip.timeline && clip.score);
+}
+
+// `marks` are [seconds, value, label], and `dashed` is a value to draw a line at.
+function drawChart(duration, { ticks, y }, runs, marks, dashed) {
   const x = (seconds) => (100 * seconds) / duration;
-  const mark = (seconds, score, label) =>
+  const level = (value, kind) => shape("line", { class: kind, x2: "100%", y1: `${y(value)}%`, y2: `${y(value)}%` });
+  const mark = ([seconds, value, label = ""]) =>
     shape(
       "svg",
-      { class: "mark", x: `${x(seconds)}%`, y: `${y(score)}%` },
+      { class: "mark", x: `${x(seconds)}%`, y: `${y(value)}%` },
       shape("circle", { r: 4 }),
       shape("text", { y: -12 }, label),
     );
-  const level = (score, kind) => shape("line", { class: kind, x2: "100%", y1: `${y(score)}%`, y2: `${y(score)}%` });
+  const curve = (run) => {
+    const corners = run.map(([seconds, value]) => [x(seconds), y(value)]);
+    const floor = [[corners.at(-1)[0], 100], [corners[0][0], 100]];
+    return [
+      shape("polygon", { class: "area", points: [...corners, ...floor].join(" ") }),
+      shape("polyline", { class: "curve", points: corners.join(" ") }),
+    ];
+  };
   const stepS = CLOCK_STEPS_S.find((step) => duration / step <= 7);
-
-  const corners = timeline
-    ? timeline.starts.flatMap((start, index) =>
-        [start, timeline.starts[index + 1] ?? duration].map((seconds) => [x(seconds), y(timeline.scores[index])]),
-      )
-    : clip.times.map((seconds, index) => [x(seconds), y(clip.scores[index])]);
-  const floor = [[corners.at(-1)[0], 100], [corners[0][0], 100]];
-
-  const marks = timeline
-    ? timeline.best.map((best, index) => {
-        const crowded = timeline.best.slice(0, index).some((better) => Math.abs(x(better.start_s - best.start_s)) < 4);
-        return mark((best.start_s + best.end_s) / 2, best.score, crowded ? "" : index + 1);
-      })
-    : clip.times.map((seconds, index) => mark(seconds, clip.scores[index], ""));
+  const timeLabel = (seconds) => (duration > 30 ? clock(seconds).slice(0, -4) : `${seconds} s`);
 
   const cursor = shape("line", { class: "cursor", y2: "100%" });
   const chart = shape(
@@ -65,21 +78,22 @@ function drawChart(clip) {
     {},
     ...ticks.flatMap((tick) => [level(tick, "grid"), shape("text", { class: "y", x: -8, y: `${y(tick)}%` }, tick)]),
     ...multiples(stepS, 0, duration).map((tick) =>
-      shape("text", { class: "x", x: `${x(tick)}%`, y: "100%", dy: 16 }, timeline ? clock(tick) : `${tick} s`),
+      shape("text", { class: "x", x: `${x(tick)}%`, y: "100%", dy: 16 }, timeLabel(tick)),
     ),
-    shape(
-      "svg",
-      { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
-      shape("polygon", { class: "area", points: [...corners, ...floor].join(" ") }),
-      shape("polyline", { class: timeline ? "curve steps" : "curve", points: corners.join(" ") }),
-    ),
-    ...(timeline ? [level(clip.score, "mean")] : []),
+    shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, ...runs.flatMap(curve)),
+    ...(dashed === null ? [] : [level(dashed, "mean")]),
     cursor,
-    ...marks,
+    ...marks.map(mark),
   );
   return {
     chart,
     moveCursor: (seconds) => ["x1", "x2"].forEach((end) => cursor.setAttribute(end, `${x(seconds)}%`)),
-    secondsAt: (event) => (duration * (event.clientX - chart.getBoundingClientRect().x)) / chart.clientWidth,
+    secondsAt: (event) => duration * shareAcross(chart.parentElement, event)[0],
   };
+}
+
+// Where a pointer is in an element, from 0 to 1 across and down.
+function shareAcross(target, event) {
+  const { x, y, width, height } = target.getBoundingClientRect();
+  return [(event.clientX - x) / width, (event.clientY - y) / height].map((share) => Math.min(1, Math.max(0, share)));
 }

@@ -6,21 +6,24 @@ from pathlib import Path
 
 import av
 import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
-from scripts.memorability_head import encode
+from vimem.data.folders import find_clips
+from vimem.train.frame_head import read_head_inputs
 from vimem.video.images.still import read_image
 
-PHOTOGRAPHS = slice(100, 600)  # of OSIE's, which have no scores; check_robustness takes the first ones
+MOST_PHOTOGRAPHS = 500
 
 
-def video_changes(folder: Path, backbone: str) -> Tensor:
-    """(N, D): how the head's inputs change from each photograph to a frame that is made of it."""
-    photographs = sorted(folder.iterdir())[PHOTOGRAPHS]
+def video_changes(folder: Path, backbones: Sequence[str]) -> Tensor:
+    """(N, D): how a head's inputs change from each photograph in the folder to a frame that is made of it."""
+    photographs = [clip.path for clip in find_clips([folder])][-MOST_PHOTOGRAPHS:]
     with tempfile.TemporaryDirectory() as scratch:
         frames = _write_frames(photographs, Path(scratch))
-        return (encode(frames, backbone).float() - encode(photographs, backbone)).mean(1)
+        changes = [read_head_inputs(frames, name).float() - read_head_inputs(photographs, name) for name in backbones]
+    return torch.cat(changes, 2).mean(1)
 
 
 def _write_frames(photographs: Sequence[Path], folder: Path) -> list[Path]:

@@ -1,0 +1,8 @@
+# @package _global_
+# The shipped `captions` model
+defaults:
+  - override /features: text
+
+model:
+  hidden: null
+refit: true

@@ -1,0 +1,1 @@
+"""Between vimem and an editing program: the user's own cuts, timelines, and shots as files."""

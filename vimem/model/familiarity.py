@@ -1,0 +1,49 @@
+"""How far a clip lies from those that a model learnt from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+NEIGHBOURS = 10
+MOST_REFERENCES, MOST_QUERIES, ROWS_AT_ONCE = 4096, 3000, 100
+FAMILIAR_SHARE = 0.995  # of clips like the training ones
+INTERVAL_WIDENING = (
+    1.4  # where a model that learnt from LNSIM scores MemCat or the other way round; see `make accuracy`
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    feature: str  # in whose raw values the distances are taken
+    references: np.ndarray  # (rows, D) int8 directions of the training windows
+    limit: float  # the distance beyond which a window is unfamiliar
+
+    def distances(self, values: Tensor) -> Tensor:
+        """(N, T, D) or (N, D) -> (N, T) or (N, 1) the mean cosine distance to the nearest training windows."""
+        references = torch.tensor(self.references, device=values.device)
+        return torch.cat([_distances(steps, references) for steps in _steps(values).split(ROWS_AT_ONCE)])
+
+
+def fit_familiarity(feature: str, values: Tensor, groups: Tensor) -> Familiarity:
+    """The limit comes from the training windows' own distances, each without its group."""
+    order = torch.randperm(len(values), generator=torch.Generator().manual_seed(0))
+    kept, queries = order[:MOST_REFERENCES], order[:MOST_QUERIES]
+    means = F.normalize(_steps(values[kept]), dim=2).mean(1)
+    references = (127 * means / means.abs().amax(1, keepdim=True).clamp(min=1e-9)).round().to(torch.int8)
+    parts = [(_steps(values[rows]), groups[rows, None, None] == groups[kept]) for rows in queries.split(ROWS_AT_ONCE)]
+    own = torch.cat([_distances(steps, references, hidden).mean(1) for steps, hidden in parts]).numpy()
+    # Weibull's positions are the chance that one more clip falls below each of these.
+    return Familiarity(feature, references.numpy(), float(np.quantile(own, FAMILIAR_SHARE, method="weibull")))
+
+
+def _steps(values: Tensor) -> Tensor:
+    return values.float().reshape(len(values), -1, values.shape[-1])
+
+
+def _distances(steps: Tensor, references: Tensor, hidden: Tensor | None = None) -> Tensor:
+    cosines = F.normalize(steps, dim=2) @ F.normalize(references.float()).T
+    cosines = cosines if hidden is None else cosines.masked_fill(hidden, -1)
+    return 1 - cosines.topk(min(NEIGHBOURS, max(1, len(references) // 10))).values.mean(2)
