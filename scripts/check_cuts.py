@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", type=Path)
     parser.add_argument("--shots", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=1, help="the detector's limits were chosen with 0")
+    parser.add_argument("--seed", type=int, default=2, help="the limits were chosen with 0 and 1")
     args = parser.parse_args()
     takes, rows = read_takes(args.footage), []
     with tempfile.TemporaryDirectory() as folder:

@@ -18,7 +18,7 @@ from vimem.errors import as_command
 from vimem.features.saliency import Saliency
 from vimem.features.screening import SCREENING, Screening
 from vimem.model.bundle import Bundle
-from vimem.model.calibration import close_gap
+from vimem.model.calibration import close_gap, ends, margins
 from vimem.model.metrics import measure, spearman
 from vimem.progress import progress
 from vimem.train.bundling import quantiles
@@ -64,41 +64,46 @@ class Fitter:
 
     def run(self, name: str, table: pd.DataFrame, *overrides: str) -> Path:
         if not (run := self.folder / "runs" / name).joinpath("metrics.json").exists():
-            table.to_csv(labels := self.folder / f"{name}.csv", index=False)
+            labels = (
+                self.folder / ("sentences" if "caption_1" in table else "") / f"{name}.csv"
+            )  # away from any picture
+            labels.parent.mkdir(exist_ok=True)
+            table.to_csv(labels, index=False)
             vimem.train("data=csv", f"data.root={labels}", "data.grouped=false", *overrides, folder=run)
         return run
 
+    def predictions(self, run: Path) -> pd.DataFrame:
+        """With each photograph's `origin`, and as its `label` its own set's score."""
+        truth = self.photographs.set_index("file")[["origin", "score"]].rename(columns={"score": "label"})
+        table = pd.read_csv(run / "predictions.csv").drop(columns="label").join(truth, "file")
+        return table.assign(error=table["label"] - table["score"])
+
     def of_pictures(self, model: str) -> tuple[Bundle, dict[str, float]]:
         table, figures = self.photographs, {}
-        labels, truth = table[["file"]].assign(score=table["learnt"]), table.set_index("file")
+        labels = table[["file"]].assign(score=table["learnt"])
         settings = (f"experiment={EXPERIMENTS[model]}", f"model.frame_head.unlabelled={self.folder / 'unlabelled'}")
-        run = self.run(model, labels, *settings, f"data.folds={FOLDS}")
-        held_out = (
-            pd.read_csv(run / "predictions.csv")
-            .drop(columns="label")
-            .join(truth[["origin", "score"]].rename(columns={"score": "label"}), "file")
-        )
+        held_out = self.predictions(run := self.run(model, labels, *settings, f"data.folds={FOLDS}"))
+        for _, fold in held_out.groupby("fold"):  # each fold's interval comes from the other folds' errors
+            low, high = ends(torch.tensor(fold["score"].to_numpy()), _margins(held_out.drop(fold.index)))
+            held_out.loc[fold.index, "covered"] = fold["label"].between(low.numpy(), high.numpy()).astype(float)
         for name, title in SETS.items():
-            own = held_out[held_out["origin"] == name]
-            figures[title] = measure(own["label"], own["score"], folds=own["fold"])["spearman"]
-            figures[f"{title}, interval coverage"] = own["label"].between(own["low"], own["high"]).mean()
-            split = np.where(table["origin"] == name, "val", "train")
-            other = pd.read_csv(
-                self.run(f"{model}-on-{name}", labels.assign(split=split), *settings, "refit=false") / "predictions.csv"
+            own, split = held_out[held_out["origin"] == name], np.where(table["origin"] == name, "val", "train")
+            other = self.predictions(
+                self.run(f"{model}-on-{name}", labels.assign(split=split), *settings, "refit=false")
             )
-            scores, true = other["score"].to_numpy(), truth["score"][other["file"]].to_numpy()
-            figures[f"{title}, from the other set"] = spearman(true, scores)
-            figures[f"{title}, from the other set: interval factor"] = np.ptp(
-                np.quantile(true - scores, [0.05, 0.95])
-            ) / np.ptp(np.quantile(own["label"] - own["score"], [0.05, 0.95]))
-            figures[f"{title}, from the other set: 90% of errors within"] = np.quantile(
-                abs(true - scores), 0.9
-            ) / np.quantile(abs(own["label"] - own["score"]), 0.9)
-            figures[f"{title}, from the other set: tie factor"] = close_gap(scores, true) / close_gap(
-                own["score"].to_numpy(), own["label"].to_numpy()
-            )
+            figures |= {
+                title: measure(own["label"], own["score"], folds=own["fold"])["spearman"],
+                f"{title}, interval coverage": own["covered"].mean(),
+                f"{title}, from the other set": spearman(other["label"], other["score"]),
+                f"{title}, from the other set: wider errors": other["error"].abs().quantile(0.9)
+                / own["error"].abs().quantile(0.9),
+                f"{title}, from the other set: wider ties": _close_gap(other) / _close_gap(own),
+            }
         bundle = vimem.load_model(run).bundle
-        about = replace(bundle.about, name=model, meaning=OF_PICTURES.format(count=len(table)))
+        bundle.net.margins[0, 0] = _margins(held_out)
+        about = replace(
+            bundle.about, name=model, meaning=OF_PICTURES.format(count=len(table)), close_gap=_close_gap(held_out)
+        )
         return replace(bundle, about=about), figures
 
     def of_captions(self) -> tuple[Bundle, dict[str, float]]:
@@ -123,7 +128,7 @@ class Fitter:
             "BOLD Moments, one caption: widening": widening,
         }
         bundle = vimem.load_model(run).bundle
-        meaning, gap = OF_CAPTIONS.format(count=len(table)), close_gap(one["score"].to_numpy(), one["label"].to_numpy())
+        meaning, gap = OF_CAPTIONS.format(count=len(table)), _close_gap(one)
         about = replace(
             bundle.about, name="captions", meaning=meaning, close_gap=gap, one_caption_widening=float(widening)
         )
@@ -157,6 +162,14 @@ class Fitter:
             f"this model's scores for {len(self.osie)} everyday photographs",
         )
         return replace(bundle, about=replace(bundle.about, reference=words, reference_scores=quantiles(scores)))
+
+
+def _margins(held_out: pd.DataFrame) -> torch.Tensor:
+    return margins(held_out["score"].to_numpy(), held_out["error"].to_numpy())
+
+
+def _close_gap(held_out: pd.DataFrame) -> float:
+    return close_gap(held_out["score"].to_numpy(), held_out["label"].to_numpy())
 
 
 def resmem_spearman(photographs: pd.DataFrame) -> float:

@@ -10,8 +10,8 @@ import numpy as np
 
 RATE = 24
 # The frames at which the shots of tears_of_steel.webm begin, as a model read them from contact sheets.
-FILM_CUTS = [52, 122, 158, 221, 309, 715, 872, 901, 987, 1127, 1157, 1203, 1234, 1246, 1284, 1345, 1378, 1430, 1472]
-FILM_CUTS += [1525, 1571, 1618, 1650, 1689]
+FILM_CUTS = [52, 122, 158, 221, 309, 715, 788, 872, 901, 987, 1127, 1157, 1203, 1234, 1246, 1284, 1345, 1378, 1430]
+FILM_CUTS += [1472, 1525, 1571, 1618, 1650, 1689]
 
 
 @dataclass(frozen=True)

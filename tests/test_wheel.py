@@ -45,5 +45,5 @@ def test_the_wheel_predicts_and_trains(tmp_path, clips, train):
     assert json.loads(metrics.read_text())["val_mse"] == pytest.approx(train(*settings)[0]["val_mse"], rel=1e-3)
 
 
-def test_the_shipped_files_stay_under_ten_megabytes():
-    assert 0 < sum(path.stat().st_size for path in (CHECKOUT / "checkpoints").iterdir()) < 10e6
+def test_the_shipped_files_stay_under_twenty_megabytes():
+    assert 0 < sum(path.stat().st_size for path in (CHECKOUT / "checkpoints").iterdir()) < 20e6

@@ -119,7 +119,8 @@ def test_an_output_never_replaces_the_scores(data):
         compare_classes(table, shipped=False, output=data)
 
 
-def test_the_shipped_head_is_compared_by_default(data):
+def test_the_shipped_head_is_compared_by_default(data, photos):
+    cv2.imwrite(str(data / "=5.jpg"), photos["coffee"])
     summary, images = compare_classes(data)
     assert set(summary["model"]) == {"RARE", "shipped"}
     density = vimem.load_model().predict(data / "=5.jpg").saliency[0]

@@ -140,12 +140,12 @@ def test_without_images_the_size_is_needed(tmp_path):
         study(tmp_path, *generated_gaze(6, effect=0), size=None)
 
 
-def test_without_scores_the_classes_are_model_labelled(tmp_path):
+def test_without_scores_the_classes_are_model_labelled(tmp_path, photos):
     generated_gaze(6, effect=0)[0].to_csv(tmp_path / "fixations.csv", index=False)
     (tmp_path / "images").mkdir()
     for index in range(6):
-        blocks = np.random.default_rng(index).integers(0, 256, (2 + index**2, 4, 3), np.uint8)
-        cv2.imwrite(str(tmp_path / f"images/{index}.jpg"), cv2.resize(blocks, SIZE))
+        part = list(photos.values())[index % 4][20 * index :]
+        cv2.imwrite(str(tmp_path / f"images/{index}.jpg"), cv2.resize(part, SIZE))
     tables = compare_gaze(tmp_path / "fixations.csv", output=tmp_path)
     assert all((table["classes"] == "model-labelled").all() for table in tables)
     assert "Gaze by model-labelled memorability" in (tmp_path / "gaze.html").read_text()

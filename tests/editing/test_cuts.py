@@ -65,6 +65,7 @@ def test_a_drop_frame_edl_with_colons(tmp_path, write_counter):
     [
         ("a.csv", "start_s\n1\nsoon\n", "line 3: 'soon' is no time"),
         ("a.csv", "start_s\n36\n72\n", "ad.mov lasts 5.0"),
+        ("a.csv", "start_s\n00:00:36:00\n00:00:37:00\n", "run from 36.00 s"),
         ("a.csv", "start_s\n", "holds no cuts"),
         ("a.csv", "file,start_s\nother.mp4,1\n", "has cuts for other.mp4"),
         ("a.edl", EDL.replace("01:12", "01:28"), "at the video's 24 frames a second"),

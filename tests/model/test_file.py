@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from PIL import Image
 from safetensors import safe_open
 from skimage import data
 
@@ -34,19 +34,25 @@ def test_a_file_of_format_version_1_gives_its_scores(photo, caption):
 @pytest.mark.parametrize(
     ("name", "bare", "expected"),
     [
-        ("version_2", False, (0.7069, 0.6473, 0.7981, 0.6015)),
-        ("version_2", True, (0.6754, 0.4559, 0.8635, 0.5179)),
-        ("version_2_finetuned", True, (0.6840, 0.4618, 0.8748)),
+        ("version_2", False, (0.7015, 0.6420, 0.7926, 0.5861)),
+        ("version_2", True, (0.6755, 0.4559, 0.8635, 0.4847)),
+        ("version_2_finetuned", True, (0.6916, 0.4686, 0.8832)),
     ],
 )
 def test_a_file_of_format_version_2_gives_its_scores(tmp_path, name, bare, expected):
     """The first has both tasks, and reads a sequence, sound, text and arrays."""
     sound = 0.1 * planted.pitch(np.random.default_rng(0), np.arange(2 * 16000) / 16000, 0.8)
-    shots = [(Image.fromarray(photo), 1) for photo in (data.astronaut(), data.coffee())]
-    planted.write_clip(tmp_path / "clip.mp4", shots, sound)
+    with av.open(str(tmp_path / "clip.mkv"), "w", "nut") as container:  # lossless, as encoders differ between machines
+        video = container.add_stream("rawvideo", 1, width=128, height=128, pix_fmt="rgb24")
+        audio = container.add_stream("pcm_f32le", 16000, layout="mono")
+        for photo in (data.astronaut(), data.coffee()):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(photo[:384:3, :384:3].copy())))
+        samples = av.AudioFrame.from_ndarray(np.float32([sound]), "flt", "mono")
+        samples.sample_rate, samples.pts = 16000, 0
+        container.mux(audio.encode(samples))
     np.savez(tmp_path / "new.npz", clip=[0.9, 0.1])
     inputs = {} if bare else {"captions": {"clip": "a clown"}, "features": tmp_path / "new.npz"}
-    scored = vimem.predict(tmp_path / "clip.mp4", VERSION_1.with_stem(name), **inputs)
+    scored = vimem.predict(tmp_path / "clip.mkv", VERSION_1.with_stem(name), **inputs)
     np.testing.assert_allclose(scored.filter(regex="^(score|low|high|long_term_score)$").iloc[0], expected, atol=0.005)
 
 
@@ -55,7 +61,11 @@ def test_a_model_is_saved_again_whole(tmp_path, name):
     vimem.load_model(path := VERSION_1.with_stem(name)).bundle.save(tmp_path / "again.safetensors")
     first, again = read_model_file(path), read_model_file(tmp_path / "again.safetensors")
     assert first.architecture == again.architecture
-    assert first.description | {"architecture": None} == again.description | {"architecture": None}
+    assert first.description["about"].items() <= again.description["about"].items()
+    assert first.description["backbones"] == again.description["backbones"]
+    for name, definition in first.description["features"].items():  # which may have gained settings
+        saved = again.description["features"][name]
+        assert definition.pop("settings", {}).items() <= saved.pop("settings", {}).items() and definition == saved
     np.testing.assert_equal(first.arrays, again.arrays)
 
 

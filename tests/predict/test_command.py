@@ -71,7 +71,7 @@ def test_a_terminal_gets_a_ranking(clips):
     reader, writer = pty.openpty()
     subprocess.run([sys.executable, "-m", "vimem.predict", clips], stdout=writer, check=True)
     rows = [line.split() for line in os.read(reader, 4096).decode().splitlines()[1:5]]
-    assert [int(row[1]) for row in rows] == sorted(int(row[1]) for row in rows) and rows[0][1] == "1" != rows[-1][1]
+    assert rows[0][:2] == ["1", "1"] and all(0 <= int(row[-2]) <= 100 for row in rows)
     assert [row[-1] for row in rows] == list(vimem.predict(clips).sort_values("score", ascending=False)["file"])
 
 

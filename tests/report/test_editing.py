@@ -42,7 +42,7 @@ def folder(tmp_path_factory, make_result):
         frame_scores=scores[shown],
         shot_columns=dict(zip(SHOT_COLUMNS, columns, strict=True)),
     )
-    clips = [make_result("=a.mp4", 0.9), make_result("b.mp4", 0.86, note=UNFAMILIAR), make_result("c.mp4", 0.5)]
+    clips = [make_result("=a.mp4", 0.9), make_result("b.mp4", 0.865, note=UNFAMILIAR), make_result("c.mp4", 0.5)]
     for name, video in {"report.html": folder / edit.file, "alone.html": None}.items():
         write_clip_report(folder / name, [(edit, video), *((clip, None) for clip in clips)], 4, NOTES)
     return folder
@@ -136,7 +136,7 @@ def test_ticked_clips_and_shots_are_compared_and_listed(page):
     table = pd.read_csv(download.value.path())
     assert table[["file", "end_s", "score"]].to_numpy().tolist() == [
         ["'=a.mp4", 7, 0.9],
-        ["b.mp4", 7, 0.86],
+        ["b.mp4", 7, 0.865],
         ["my #1.webm", 0.5, 0.6],
     ]
 

@@ -60,6 +60,7 @@ def test_pca_keeps_the_prior_on_frame_memorability(compose, components):
     frames = scores + 0.1 * torch.randn(40, 10, generator=torch.Generator().manual_seed(0))
     data = load_data(open_data(compose("model.hidden=null", only=["color_histogram"]), []))
     loaded = replace(data.loaded, inputs=Inputs({"frame_memorability": frames}, {}), clip_of_row=np.arange(40))
+    loaded = replace(loaded, lengths_s=np.ones(40))
     data = replace(data, loaded=loaded, plan=replace(data.plan, components={"frame_memorability": components}))
     prior = prior_scores(fit_examples(data, np.arange(40)).scaled)
     np.testing.assert_allclose(prior, (frames.mean(1) - frames.mean()) / frames.mean(1).std(), atol=0.15)

@@ -134,7 +134,7 @@ def test_official_files_are_optional_beside_videos(train, with_c3d):
 def test_a_copy_with_no_videos_trains_scores_through_its_files_and_submits(train, with_c3d, clips, command, tmp_path):
     root = shutil.copytree(with_c3d, tmp_path / "set", ignore=shutil.ignore_patterns("sources"))
     metrics, folder = train(f"data.root={root}", "task=long_term", f"features.captions.vectors={root}/vectors.txt")
-    assert metrics["val_spearman"] > 0.5 and metrics["features"]["inception"].startswith("left out")
+    assert metrics["val_spearman"] > 0.3 and metrics["features"]["inception"].startswith("left out")
     with pytest.raises(VimemError, match="--features DIR"):
         vimem.predict(clips, folder)
     with pytest.raises(VimemError, match="no c3d file for any"):

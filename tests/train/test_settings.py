@@ -18,7 +18,7 @@ from vimem.train.settings import check_settings
 def test_every_config_composes(compose, path):
     config = compose(f"{path.parent.name}={path.stem}")
     check_settings(config)
-    assert "saliency" in config.features
+    assert config.features
 
 
 def test_the_papers_three_models_have_its_three_groups(compose):

@@ -46,16 +46,14 @@ def onsets_s(path):
         ("phone.avi", ["-c:a", "pcm_u8", "-ar", "8000"]),
     ],
 )
-def test_each_window_has_its_own_sound_though_the_last_two_overlap(tmp_path, name, options):
-    np.testing.assert_allclose(onsets_s(made(tmp_path / name, *options)), [2, 12, 12], atol=0.03)
+def test_each_window_has_its_own_sound(tmp_path, name, options):
+    np.testing.assert_allclose(onsets_s(made(tmp_path / name, *options)), [2, 12], atol=0.03)
 
 
 def test_sound_that_starts_late_or_has_a_gap_keeps_its_times(tmp_path):
-    np.testing.assert_allclose(
-        onsets_s(made(tmp_path / "late.mkv", before=["-itsoffset", "1"])), [3, 13, 13], atol=0.03
-    )
+    np.testing.assert_allclose(onsets_s(made(tmp_path / "late.mkv", before=["-itsoffset", "1"])), [3, 13], atol=0.03)
     gap = made(tmp_path / "gap.mkv", "-af", "aselect='not(between(t,4,9))'", "-c:a", "pcm_s16le")
-    np.testing.assert_allclose(onsets_s(gap), [2, 12, 12], atol=0.03)
+    np.testing.assert_allclose(onsets_s(gap), [2, 12], atol=0.03)
 
 
 @pytest.mark.parametrize("sound", [None, "anullsrc=d=17"])

@@ -61,9 +61,8 @@ def _from_table(path: Path, videos: Mapping[str, SourceFile]) -> dict[str, list[
 def _seconds(path: Path, rows: pd.DataFrame, source: SourceFile) -> list[float]:
     """From seconds, a clock's time or timecode."""
     times_s, frames, timecode = [], [], source.timecode
-    for line, text in (
-        (line, text) for column in (START, END) for line, text in rows.get(column.name, {}).items() if text
-    ):
+    cells = rows.filter([START.name, END.name]).stack()
+    for (line, _), text in cells[cells != ""].items():
         if match := TIMECODE.fullmatch(text):
             drop_frame = can_drop_frames(timecode.rate) and (match[4] == ";" or timecode.drop_frame)
             frames.append(Timecode(timecode.rate, drop_frame).number_of(text))
@@ -75,12 +74,13 @@ def _seconds(path: Path, rows: pd.DataFrame, source: SourceFile) -> list[float]:
 
 
 def _from_record(frames: list[int], source: SourceFile, drop_frame: bool = False) -> list[float]:
-    """An edit's timecode starts where the video's does, at zero, on the hour, or else with its first shot."""
+    """An edit's timecode starts where the video's does, at zero, on the hour, or if it is as long, anywhere."""
     if not frames:
         return []
     rate = source.timecode.rate
     hour = Timecode(rate, drop_frame or source.timecode.drop_frame).number_of("01:00:00:00")
-    origins = (source.timecode.first_frame, 0, min(frames) // hour * hour, min(frames))
+    origins = [source.timecode.first_frame, 0, min(frames) // hour * hour]
+    origins += [min(frames)] * (abs((max(frames) - min(frames)) / rate - source.length_s) < SLACK_S)
     fitting = (one for one in origins if one <= min(frames) and (max(frames) - one) / rate <= source.length_s + SLACK_S)
     origin = next(fitting, origins[2])
     return [float((frame - origin) / rate) for frame in frames]
@@ -88,15 +88,16 @@ def _from_record(frames: list[int], source: SourceFile, drop_frame: bool = False
 
 def _from_timeline(path: Path, videos: Mapping[str, SourceFile]) -> dict[str, list[float]]:
     """Clips that are taken from one of the videos give their places in it. Otherwise the video is the edit itself."""
+    if not videos:
+        raise VimemError(f"{path}: none of the files is a video, so there is nothing to cut")
     text, cuts = read_text(path), {}
     if path.suffix.lower() == ".edl" and re.search(r"^FCM: *DROP", text, re.MULTILINE | re.IGNORECASE):
         text = re.sub(r"(\d\d:\d\d:\d\d):(\d\d)", r"\1;\2", text)  # the adapter goes by the separator alone
     drop_frame = bool(re.search(r"\d\d;\d\d", text))
     rates = {source.timecode.rate for source in videos.values()}
     for rate in rates if path.suffix.lower() == ".edl" else [None]:  # an EDL does not say its own
-        tracks = _video_tracks(
-            path, text, float(rate if drop_frame and can_drop_frames(rate) else round(rate)) if rate else None
-        )
+        edl_rate = float(rate if drop_frame and can_drop_frames(rate) else round(rate)) if rate else None
+        tracks = _video_tracks(path, text, edl_rate)
         clips = [clip for track in tracks for clip in track.find_clips()]
         for name, source in videos.items():
             own = [clip.trimmed_range() for clip in clips if _is_of(clip, source)]

@@ -11,6 +11,7 @@ from typing import Any
 import av
 import numpy as np
 import pandas as pd
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from vimem.errors import ClipError, VimemError
@@ -49,9 +50,8 @@ def export_shots(folder: Path, shots: pd.DataFrame, numbers: list[int], source: 
         damage = Damage(video.timeline, video.length_s, video.cut_short)
         frames = decode(video, np.concatenate(spans), damage, 2, lambda: None, lambda _, frame: frame)
         sound = Sound(video, lambda: None, SOUND_HZ, stereo=True) if source.sound_channels else None
-        for shot, number, indices in progress(
-            list(zip(shots.itertuples(), numbers, spans, strict=True)), "Exporting", unit="shot"
-        ):
+        jobs = list(zip(shots.itertuples(), numbers, spans, strict=True))
+        for shot, number, indices in progress(jobs, "Exporting", unit="shot"):
             with _new_files(folder, f"{stem}-shot-{number:03}", ".mp4", ".png") as paths:
                 best = int(video.timeline.on_screen(shot.best_frame_s))
                 _write_shot(paths, video, source, zip(indices.tolist(), frames, strict=False), shot, best, sound)
@@ -119,18 +119,15 @@ def _write_shot(
                 continue
             if not stream.codec_context.is_open:
                 _set_up(stream, frame, aspect)
-            if index == best:
+            if index >= best and not paths[1].stat().st_size:
+                picture = show(frame, (round(frame.width * aspect), frame.height), VideoReformatter())
                 with whole_file(paths[1]) as still:
-                    show(frame, (round(frame.width * aspect), frame.height), VideoReformatter()).save(
-                        still, "PNG", compress_level=3
-                    )
-            frame.pts, frame.time_base, frame.pict_type = (
-                int(ticks[index]),
-                Fraction(1, CLOCK_HZ),
-                av.video.frame.PictureType.NONE,
-            )
+                    picture.save(still, "PNG", compress_level=3)
+            frame.pts, frame.time_base, frame.pict_type = int(ticks[index]), Fraction(1, CLOCK_HZ), PictureType.NONE
             durations[frame.pts] = int(ticks[index + 1] - ticks[index])
             mux(stream.encode(frame))
+        if not paths[1].stat().st_size:
+            raise ClipError(f"the shot at {shot.start_s:.1f} s is damaged")
         mux(stream.encode())
         container.mux(list(sounds))
 

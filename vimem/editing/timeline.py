@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,22 +30,16 @@ def write_timeline(
     if suffix == ".edl" and len(shots) > MOST_EDL_EVENTS:
         raise VimemError(f"{path}: an EDL holds {MOST_EDL_EVENTS} events, not {len(shots):,}; use .otio, .xml or --top")
     used = [sources[file] for file in shots["file"]]
-    common = Counter((one.timecode.rate, one.timecode.drop_frame) for one in used if one.is_video).most_common()
-    sequence = Timecode(
-        *next((kind for kind, _ in common if kind[0] in RATES or suffix == ".otio"), (Fraction(25), False))
+    sequence, number = (
+        _sequence_timecode(used, suffix),
+        score_format(shots[["low", "high"]].dropna().to_numpy().ravel()),
     )
-    number = score_format(shots[["low", "high"]].dropna().to_numpy().ravel())
 
     picture, sound = (otio.schema.Track(name, kind=kind) for name, kind in (("V1", "Video"), ("A1", "Audio")))
     for shot, source in zip(shots.itertuples(), used, strict=True):
-        timecode, rate = _as_written(source, sequence, suffix)
+        timecode = _as_written(source, sequence, suffix)
+        span = partial(_span, otio, timecode, _edl_rate(timecode) if suffix == ".edl" else float(timecode.rate))
         end_s, whole_s = (shot.end_s, ends_s[shot.file]) if source.is_video else (max(shot.end_s, STILL_S),) * 2
-
-        def span(start_s: float, end_s: float, timecode: Timecode = timecode, rate: float = rate) -> Any:
-            first = timecode.frame_at(start_s)
-            frames = (first, max(1, timecode.frame_at(end_s) - first))
-            return otio.opentime.TimeRange(*(otio.opentime.RationalTime(count, rate) for count in frames))
-
         reference = otio.schema.ExternalReference(source.path.resolve().as_uri(), span(0, whole_s))
         clip = otio.schema.Clip(_one_line(source.path.name), reference, span(shot.start_s, end_s))
         if suffix == ".xml":
@@ -52,13 +47,12 @@ def write_timeline(
         sound.append(clip.clone() if source.sound_channels else otio.schema.Gap(duration=clip.duration()))
         picture.append(clip)
         if pd.notna(shot.score):
-            at = span(shot.best_frame_s, shot.best_frame_s)
-            if suffix == ".xml":  # which counts a marker's frames, like a clip's, from the start of the file
-                at = otio.opentime.TimeRange(at.start_time - reference.available_range.start_time, at.duration)
+            # XML counts a marker's frames, like a clip's, from the start of the file.
+            at_s = shot.best_frame_s + (timecode.seconds_of(0) if suffix == ".xml" else 0)
             text = f"Memorability {number(shot.score)} ({number(shot.low)} to {number(shot.high)})"
+            text, colour = (f"{text}; {shot.note}", "YELLOW") if shot.note else (text, "GREEN")
             facts = {name: getattr(shot, name) for name in ("score", "low", "high", "note")}
-            text += f"; {shot.note}" * bool(shot.note)
-            clip.markers.append(otio.schema.Marker(text, at, "YELLOW" if shot.note else "GREEN", {"vimem": facts}))
+            clip.markers.append(otio.schema.Marker(text, span(at_s, at_s), colour, {"vimem": facts}))
 
     timeline = otio.schema.Timeline(_one_line(path.stem), [picture, *[sound] * any(one.sound_channels for one in used)])
     timeline.global_start_time = otio.opentime.RationalTime(0, float(sequence.rate))
@@ -69,16 +63,26 @@ def write_timeline(
         draft.write_bytes(_text(otio, timeline, suffix, sequence).encode())
 
 
-def _as_written(source: SourceFile, sequence: Timecode, suffix: str) -> tuple[Timecode, float]:
-    """The source's timecode as the format can hold it, and the rate that OpenTimelineIO is told."""
+def _sequence_timecode(sources: list[SourceFile], suffix: str) -> Timecode:
+    kinds = Counter((one.timecode.rate, one.timecode.drop_frame) for one in sources if one.is_video).most_common()
+    possible = (Timecode(*kind) for kind, _ in kinds if kind[0] in RATES or suffix == ".otio")
+    return next(possible, Timecode(Fraction(25)))
+
+
+def _as_written(source: SourceFile, sequence: Timecode, suffix: str) -> Timecode:
+    """An EDL or XML has one rate. A source with another keeps the clock time at which it starts."""
     own = source.timecode
     fits = own.rate == sequence.rate and (suffix != ".edl" or own.drop_frame == sequence.drop_frame)
-    if not (
-        fits or (source.is_video and suffix == ".otio")
-    ):  # an EDL or XML has one rate, at which the same clock time starts
-        start = re.sub(r"\d+$", lambda frames: f"{int(int(frames[0]) * sequence.rate / own.rate):02}", own.at(0))
-        own = Timecode(sequence.rate, sequence.drop_frame, sequence.number_of(start))
-    return own, _edl_rate(own) if suffix == ".edl" else float(own.rate)
+    if fits or (source.is_video and suffix == ".otio"):
+        return own
+    start = re.sub(r"\d+$", lambda frames: f"{int(int(frames[0]) * sequence.rate / own.rate):02}", own.at(0))
+    return Timecode(sequence.rate, sequence.drop_frame, sequence.number_of(start))
+
+
+def _span(otio: Any, timecode: Timecode, rate: float, start_s: float, end_s: float) -> Any:
+    first = timecode.frame_at(start_s)
+    counts = (first, max(1, timecode.frame_at(end_s) - first))
+    return otio.opentime.TimeRange(*(otio.opentime.RationalTime(count, rate) for count in counts))
 
 
 def _edl_rate(timecode: Timecode) -> float:
@@ -89,9 +93,7 @@ def _edl_rate(timecode: Timecode) -> float:
 def _text(otio: Any, timeline: Any, suffix: str, sequence: Timecode) -> str:
     if suffix != ".edl":
         return otio.adapters.write_to_string(timeline, ADAPTERS[suffix])
-    title, _, events = otio.adapters.write_to_string(timeline, ADAPTERS[suffix], rate=_edl_rate(sequence)).partition(
-        "\n"
-    )
+    title, events = otio.adapters.write_to_string(timeline, "cmx_3600", rate=_edl_rate(sequence)).split("\n", 1)
     return f"{title}\nFCM: {'NON-' * (not sequence.drop_frame)}DROP FRAME\n{events}"  # which the adapter leaves out
 
 

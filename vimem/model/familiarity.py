@@ -10,9 +10,7 @@ from torch import Tensor
 NEIGHBOURS = 10
 MOST_REFERENCES, MOST_QUERIES, ROWS_AT_ONCE = 4096, 3000, 100
 FAMILIAR_SHARE = 0.995  # of clips like the training ones
-INTERVAL_WIDENING = (
-    1.4  # where a model that learnt from LNSIM scores MemCat or the other way round; see `make accuracy`
-)
+INTERVAL_WIDENING = 1.2  # of the errors, where a model that learnt from MemCat scores LNSIM; see `make accuracy`
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from vimem.features.batch import Batch
 from vimem.features.screening import SCREENING
 from vimem.model.bundle import Bundle
 from vimem.model.inputs import Inputs
-from vimem.model.windows import score_windows
+from vimem.model.windows import NEVER, score_windows
 from vimem.predict.maps import EVERY_FRAME, frame_maps, scores_as_stills
 from vimem.predict.request import Request
 from vimem.results import ClipResult, ClipScore
@@ -28,7 +28,6 @@ PER_FRAME = ("times_s", "frames", "frame_scores", "saliency", "regions", "attent
 MOST_FRAMES = 24  # of a long video, unless it has more shots
 FULL_SIZE_FRAMES = 128  # each time that there are four times as many, they are halved in size
 RANK_STEP_SD = 100  # puts any frame of footage above any title
-NEVER = 2  # the rank of a frame that is not footage
 
 
 class Explainer:

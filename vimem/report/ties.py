@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-TIE_WIDENING = 1.5  # where a model that learnt from LNSIM scores MemCat or the other way round; see `make accuracy`
+TIE_WIDENING = 1.3  # where a model that learnt from MemCat scores LNSIM; see `make accuracy`
 
 
 @dataclass(frozen=True)

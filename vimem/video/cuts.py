@@ -10,6 +10,8 @@ from vimem.video.frames import THUMBNAIL_SIZE
 CONTEXT_S = 2.5  # what is said of a frame depends on no frame that is further away
 
 NEIGHBOURS = 5  # on each side of a frame, whose changes say how much motion explains
+OFFSETS = [offset for offset in range(-NEIGHBOURS, NEIGHBOURS + 1) if offset]
+OTHER_COLOURS, COLOUR_RATIO = 0.6, 1.8
 UNRELATED = 0.6  # the least distance between unrelated pictures, most of which are about 1.1 apart
 LEAST_JUMP, JUMP_RATIO = 0.1, 2.5  # by how much a cut exceeds the changes around it
 MATCHED_JUMP = 0.18  # or, in fast motion, what block matching leaves of them
@@ -33,7 +35,7 @@ def find_cuts(thumbnails: np.ndarray, times_s: np.ndarray) -> np.ndarray:
         return np.zeros(0, int)
     pixels = np.ascontiguousarray(thumbnails.transpose(0, 3, 1, 2), np.float32)
     pictures, deviations = standardised(pixels)
-    cuts = _with_fades(_hard_cuts(pictures, times_s), pictures, deviations < BLANK_DEVIATION, times_s)
+    cuts = _with_fades(_hard_cuts(thumbnails, pictures, times_s), pictures, deviations < BLANK_DEVIATION, times_s)
     return np.sort(np.array([*cuts, *_dissolves(pixels, pictures, times_s, cuts)], int))
 
 
@@ -56,7 +58,7 @@ def _size(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...i,...i", vectors, vectors) / vectors.shape[-1])
 
 
-def _hard_cuts(pictures: np.ndarray, times_s: np.ndarray) -> list[int]:
+def _hard_cuts(thumbnails: np.ndarray, pictures: np.ndarray, times_s: np.ndarray) -> list[int]:
     """A change that is far greater than those around it, and that lasts."""
     changes, steps_s = _size(np.diff(pictures, axis=0)), np.diff(times_s)
 
@@ -68,10 +70,21 @@ def _hard_cuts(pictures: np.ndarray, times_s: np.ndarray) -> list[int]:
         inside = 0 <= step < len(changes)
         return _matched_distance(*pictures[step : step + 2].reshape(2, 3, *THUMBNAIL_SIZE[::-1])) if inside else 0.0
 
+    @cache
+    def recolouring(step: int) -> float:
+        return _colour_distance(*thumbnails[step : step + 2]) if 0 <= step < len(changes) else 0.0
+
+    def changes_colour(step: int) -> bool:
+        """However fast the motion, it keeps most of the colours."""
+        if changes[step] < UNRELATED or recolouring(step) < OTHER_COLOURS:
+            return False
+        others = np.sort(around(changes)[step] * [recolouring(step + offset) for offset in OFFSETS])
+        return bool(changes[step] * recolouring(step) > COLOUR_RATIO * others[-2])
+
     def stands_out_of_motion(step: int) -> bool:
         if changes[step] < UNRELATED or beyond_motion(step) < UNRELATED:
             return False
-        others = [beyond_motion(step + offset) for offset in range(-NEIGHBOURS, NEIGHBOURS + 1) if offset]
+        others = [beyond_motion(step + offset) for offset in OFFSETS]
         usual = np.sort(others * stretch[step] ** 0.35)[-2]
         return steps_s[step] > HELD_S or beyond_motion(step) > usual + MATCHED_JUMP
 
@@ -91,13 +104,22 @@ def _hard_cuts(pictures: np.ndarray, times_s: np.ndarray) -> list[int]:
 
     cuts = []
     for step in np.flatnonzero(changes > LEAST_JUMP).tolist():
-        if stands_out_of_calm(step) or stands_out_of_motion(step):
+        if stands_out_of_calm(step) or stands_out_of_motion(step) or changes_colour(step):
             near = np.arange(max(0, step + 1 - FLASH_FRAMES), min(len(pictures), step + 1 + FLASH_FRAMES))
             near = near[(np.abs(times_s[near] - times_s[step + 1]) < HELD_S) | (near == step)]
             before, after = pictures[near[near <= step]], pictures[near[near > step]]
             if _size(before[:, None] - after).min() > 0.6 * changes[step]:  # after a flash, the picture comes back
                 cuts.append(step + 1)
     return cuts
+
+
+def _colour_distance(before: np.ndarray, after: np.ndarray) -> float:
+    """Hellinger's, from 0 to 1, between two thumbnails' histograms of brightness and two colour differences."""
+    roots = []
+    for red, green, blue in (one.reshape(-1, 3).T.astype(int) for one in (before, after)):
+        bins = np.clip([(red + green + blue) // 96, (red - green) // 8 + 8, (blue - green) // 8 + 8], 0, 15)
+        roots.append(np.sqrt(np.bincount([256, 16, 1] @ bins, minlength=2048) / len(red)))
+    return float(np.linalg.norm(roots[0] - roots[1]) / 2**0.5)
 
 
 def _beyond_shift(before: np.ndarray, after: np.ndarray) -> float:

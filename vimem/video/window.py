@@ -12,6 +12,7 @@ from vimem.video.picture import Box, contrast, fit, inside_bars, thumbnail
 from vimem.video.timeline import Timeline
 
 FADED = 0.4  # of the window's median contrast
+STEADY = 0.8  # the least ratio of contrasts within a dark shot
 FAINT = 8.0  # with less contrast than this, a frame that is far dimmer than the rest is faded whatever it shows
 OTHER_SHOT = 0.5  # the distance between sampled frames beyond which a cut may lie between them
 
@@ -39,15 +40,16 @@ def make_window(timeline: Timeline, span: Span, plan: Plan, pictures: dict[int, 
     if not (judges := [index for index in judges if contrasts[index]]):
         return None
     least = FADED * np.median([contrasts[index] for index in judges])
-    bright = [index for index in judges if contrasts[index] >= least]
 
     def nearest(index: int, candidates: list[int]) -> int:
         return int(np.abs(timeline.times_s[candidates] - timeline.times_s[index]).argmin())
 
     def is_dark_shot(index: int) -> bool:
-        """As against a fade, which is a dimmer copy of a frame near it."""
-        near = (pictures[index], pictures[bright[nearest(index, bright)]])
-        return contrasts[index] > FAINT and np.corrcoef([thumbnail(one.crop(box)).ravel() for one in near])[0, 1] < 0.5
+        """As against a fade, whose contrast changes from one frame to the next."""
+        beside = [other for other in judges if other < index][-1:] + [other for other in judges if other > index][:1]
+        return contrasts[index] > FAINT and any(
+            STEADY < contrasts[other] / contrasts[index] < 1 / STEADY for other in beside
+        )
 
     shown = {index for index in contrasts if contrasts[index] >= least or is_dark_shot(index)}
     good = [index for index in judges if index in shown]

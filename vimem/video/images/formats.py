@@ -63,10 +63,10 @@ def read_whole(path: Path) -> bytes:
 
 
 def _open(path: Path, name: str | None) -> ImageFile | None:
-    # A format's own class skips Pillow's limit of 179 megapixels, which only a global setting would raise.
+    # These skip Pillow's limit of 179 megapixels.
     match name:
         case "JPEG":
-            return JpegImageFile(path)
+            return jpeg.open_file(path)
         case "PNG":
             return png.open_file(path)
         case "HEIF":

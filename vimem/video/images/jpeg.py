@@ -3,15 +3,19 @@
 import bisect
 import io
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vimem.errors import ClipError
 from vimem.video.images.partial import DECODING_ERRORS, Decoded, decode_rows
 
+_opening = threading.Lock()
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # but for those that stand alone, such as a restart
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _HUFFMAN_TABLES, _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xc4", b"\xff\xda", b"\xff\xd9"
@@ -26,6 +30,16 @@ class _Scan:
     low_bit: int  # of each coefficient; later scans bring those below it
     start: int  # where its data lies in the file
     end: int
+
+
+def open_file(file: Path | io.BytesIO) -> JpegImageFile:
+    """Past Pillow's limit of 179 megapixels, which only its global setting lifts. `formats` has vimem's own."""
+    with _opening:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return JpegImageFile(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def held_samples(image: JpegImageFile) -> float:
@@ -56,7 +70,7 @@ def decode(data: bytes, least_size: tuple[int, int]) -> Decoded:
 
 
 def _open(data: bytes, least_size: tuple[int, int]) -> JpegImageFile:
-    image = JpegImageFile(io.BytesIO(data))
+    image = open_file(io.BytesIO(data))
     image.draft(None, least_size)
     return image
 
@@ -105,7 +119,7 @@ def _from_rows(data: bytes, least_size: tuple[int, int], scan: _Scan) -> Decoded
     # Decoding recovers at a restart marker. With no more than one to a row of blocks, the rest is where it belongs.
     restarts = [marker.end() for marker in _RESTART.finditer(data, scan.start, scan.end)]
     later = restarts[bisect.bisect(restarts, data.rfind(_LOST_SECTOR, zeros, scan.end)) :]
-    if len(later) < 2 or len(restarts) > JpegImageFile(io.BytesIO(data)).height / 8:
+    if len(later) < 2 or len(restarts) > open_file(io.BytesIO(data)).height / 8:
         return above
     image, below = everything.image, range(up_to(later[1]).rows.stop, everything.rows.stop)
     image.paste(image.crop((0, below.start, image.width, below.stop)), (0, len(above.rows)))

@@ -4,7 +4,7 @@ import io
 import struct
 from dataclasses import dataclass
 
-from PIL.ImageFile import ImageFile
+from PIL.ImageFile import ImageFile, _Tile
 
 from vimem.errors import ClipError
 
@@ -24,7 +24,13 @@ def decode(data: bytes) -> ImageFile:
         raise ClipError(f"JPEG XL needs the pillow-jxl-plugin package, which cannot be imported ({error})") from error
     if read_header(data).animated:
         raise ClipError("animated JPEG XL is not read: convert it to a video")
-    image = JXLImageFile(io.BytesIO(data))
+
+    class WithNamedTiles(JXLImageFile):
+        def load_prepare(self) -> None:  # the plugin gives plain tuples, which Pillow 13 no longer takes
+            self.tile: list[_Tile] = [_Tile(*tile) for tile in self.tile]
+            super().load_prepare()
+
+    image = WithNamedTiles(io.BytesIO(data))
     if not image.jpeg:  # libjxl has turned it upright, unless it is a repacked JPEG
         image.info.pop("exif", None)
     return image
