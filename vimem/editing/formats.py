@@ -19,7 +19,7 @@ def import_otio(path: Path) -> Any:
         opentimelineio.adapters.from_name(ADAPTERS[path.suffix.lower()])
     except Exception as error:  # a missing adapter has an exception of its own
         raise VimemError(
-            f"{path}: timelines need OpenTimelineIO, which has no wheels for Python 3.14 or later. Use a table, or "
-            "build it, which takes a C++ compiler: pip install opentimelineio otio-cmx3600-adapter otio-fcp-adapter"
+            f"{path}: timelines need OpenTimelineIO ({error}). From Python 3.14 it has no wheels, so use a table, or "
+            "build it with a C++ compiler: pip install opentimelineio otio-cmx3600-adapter otio-fcp-adapter"
         ) from error
     return opentimelineio
