@@ -9,7 +9,7 @@ from vimem.backbones.registry import picture_of, pinned_names
 from vimem.backbones.vit_configs import VITS
 from vimem.errors import VimemError
 from vimem.features.base import Feature
-from vimem.features.batch import Batch, PerFrame
+from vimem.features.batch import Batch
 from vimem.video.frames import EVEN, Sampling
 
 PARTS = ("output", "pooled", "activations")  # of an Encoding
@@ -48,6 +48,6 @@ def views_of(*backbones: str) -> tuple[Sampling, ...]:
     return tuple(views)
 
 
-def encoded(batch: Batch, backbone: str, part: str | int, then: PerFrame | None = None) -> Tensor:
+def encoded(batch: Batch, backbone: str, part: str | int) -> Tensor:
     """(B, 10, ...) a part of the ten frames' encodings, in time order."""
-    return torch.stack([batch.encode(backbone, view, part, then) for view in views_of(backbone)], 2).flatten(1, 2)
+    return torch.stack([batch.encode(backbone, view, part) for view in views_of(backbone)], 2).flatten(1, 2)

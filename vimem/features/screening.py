@@ -27,10 +27,7 @@ class Screening(Feature):
     def __call__(self, batch: Batch) -> Tensor:
         """(B, 10, 4) the probability of each kind, and then the frame's duration in seconds."""
         weights = self.head.on(batch.device)
-        probabilities = (screening_inputs(batch, self.backbones[0]) @ weights["slopes"] + weights["offsets"]).sigmoid()
+        inputs = torch.cat([encoded(batch, self.backbones[0], part) for part in ("output", "pooled")], 2)
+        probabilities = (inputs @ weights["slopes"] + weights["offsets"]).sigmoid()
         durations_s = torch.tensor(np.stack([window.durations_s for window in batch.windows])).to(probabilities)
         return torch.cat([probabilities, durations_s[..., None]], 2)
-
-
-def screening_inputs(batch: Batch, backbone: str) -> Tensor:
-    return torch.cat([encoded(batch, backbone, part) for part in ("output", "pooled")], 2)

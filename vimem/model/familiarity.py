@@ -1,6 +1,7 @@
 """How far a clip lies from those that a model learnt from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -21,8 +22,12 @@ class Familiarity:
 
     def distances(self, values: Tensor) -> Tensor:
         """(N, T, D) or (N, D) -> (N, T) or (N, 1) the mean cosine distance to the nearest training windows."""
-        references = torch.tensor(self.references, device=values.device)
-        return torch.cat([_distances(steps, references) for steps in _steps(values).split(ROWS_AT_ONCE)])
+        directions = self._directions.to(values.device)
+        return torch.cat([_distances(steps, directions) for steps in _steps(values).split(ROWS_AT_ONCE)])
+
+    @cached_property
+    def _directions(self) -> Tensor:
+        return F.normalize(torch.tensor(self.references).float())
 
 
 def fit_familiarity(feature: str, values: Tensor, groups: Tensor) -> Familiarity:
@@ -32,7 +37,8 @@ def fit_familiarity(feature: str, values: Tensor, groups: Tensor) -> Familiarity
     means = F.normalize(_steps(values[kept]), dim=2).mean(1)
     references = (127 * means / means.abs().amax(1, keepdim=True).clamp(min=1e-9)).round().to(torch.int8)
     parts = [(_steps(values[rows]), groups[rows, None, None] == groups[kept]) for rows in queries.split(ROWS_AT_ONCE)]
-    own = torch.cat([_distances(steps, references, hidden).mean(1) for steps, hidden in parts]).numpy()
+    directions = F.normalize(references.float())
+    own = torch.cat([_distances(steps, directions, hidden).mean(1) for steps, hidden in parts]).numpy()
     # Weibull's positions are the chance that one more clip falls below each of these.
     return Familiarity(feature, references.numpy(), float(np.quantile(own, FAMILIAR_SHARE, method="weibull")))
 
@@ -41,7 +47,7 @@ def _steps(values: Tensor) -> Tensor:
     return values.float().reshape(len(values), -1, values.shape[-1])
 
 
-def _distances(steps: Tensor, references: Tensor, hidden: Tensor | None = None) -> Tensor:
-    cosines = F.normalize(steps, dim=2) @ F.normalize(references.float()).T
+def _distances(steps: Tensor, directions: Tensor, hidden: Tensor | None = None) -> Tensor:
+    cosines = F.normalize(steps, dim=2) @ directions.T
     cosines = cosines if hidden is None else cosines.masked_fill(hidden, -1)
-    return 1 - cosines.topk(min(NEIGHBOURS, max(1, len(references) // 10))).values.mean(2)
+    return 1 - cosines.topk(min(NEIGHBOURS, max(1, len(directions) // 10))).values.mean(2)

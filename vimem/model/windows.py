@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vimem.cache import Arrays
 from vimem.features.screening import SCREENING
 from vimem.model.bundle import Bundle
 from vimem.model.familiarity import INTERVAL_WIDENING
@@ -38,9 +37,8 @@ class Scored:
 
 
 @torch.no_grad()
-def score_windows(bundle: Bundle, clips: Sequence[Arrays], captions: Sequence[tuple[str, ...]]) -> Scored:
-    """For clips that each have (W, ...) arrays."""
-    inputs = bundle.inputs(clips, captions)
+def score_windows(bundle: Bundle, inputs: Inputs, captions: Sequence[tuple[str, ...]]) -> Scored:
+    """`inputs` are the rows of `Bundle.inputs`, and `captions` those of each clip."""
     frames = (
         _screened(inputs, bundle.about.blurred_score) if SCREENING in inputs.values else _unscreened(bundle, inputs)
     )

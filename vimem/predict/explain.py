@@ -50,7 +50,8 @@ class Explainer:
         bundle, requests = self._bundle, [self._requests[source] for source in batch.sources]
         clips = [{name: array[[row]] for name, array in values.items()} | one.given for row, one in enumerate(requests)]
         captions = [request.captions for request in requests]
-        scored, inputs = score_windows(bundle, clips, captions), bundle.inputs(clips, captions)
+        inputs = bundle.inputs(clips, captions)
+        scored = score_windows(bundle, inputs, captions)
         if SCREENING in bundle.features:
             all_scores = _in_both_views(scored.frame_scores)
         else:

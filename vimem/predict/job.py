@@ -23,7 +23,7 @@ from vimem.results import COLUMNS, LONG_TERM, SCORES, SHOT_COLUMNS, ClipScore, D
 
 log = logging.getLogger(__name__)
 
-SEGMENT_COLUMNS = ["file", "start_s", "end_s", *SCORES]
+SEGMENT_COLUMNS = ["start_s", "end_s", *SCORES]
 DECIMALS = 6
 File = str | os.PathLike[str] | None
 
@@ -41,7 +41,7 @@ class Tables:
 
     @cached_property
     def segments(self) -> pd.DataFrame:
-        return self._stacked("windows", SEGMENT_COLUMNS[1:] + LONG_TERM * self.both_tasks)
+        return self._stacked("windows", SEGMENT_COLUMNS + LONG_TERM * self.both_tasks)
 
     @cached_property
     def shots(self) -> pd.DataFrame:
@@ -78,9 +78,9 @@ def run_job(
     paths = {request.name: request.source for request in requests if isinstance(request.source, Path)}
     if len(paths) < len({one.name for one in requests}) and (export or is_timeline(files.get("shots", Path()))):
         raise VimemError("a timeline or an export needs files, and some of these clips are frames in memory")
-    inputs = [model.file.path, *paths.values(), *feature_paths(model.file, features), *[cuts] * bool(cuts)]
+    inputs = [model.file.path, *paths.values(), *feature_paths(model.file, features), *([cuts] if cuts else [])]
     inputs += [named_path(captions, "captions")] if isinstance(captions, str | os.PathLike) else []
-    check_outputs([*files.values(), *([export / ".shot"] if export else [])], filter(None, inputs))
+    check_outputs([*files.values(), *([export / ".shot"] if export else [])], inputs)
 
     if cuts:
         from vimem.editing.cuts import read_cuts

@@ -78,6 +78,7 @@ def _score_windows(bundle: Bundle, clips: list[tuple[Request, Extracted]]) -> li
         return []
     with plain_autograd():
         values = [clip.values | request.given for request, clip in clips]
-        scored = score_windows(bundle, values, [request.captions for request, _ in clips])
+        captions = [request.captions for request, _ in clips]
+        scored = score_windows(bundle, bundle.inputs(values, captions), captions)
     edges = np.cumsum([0, *(len(clip.spans_s) for _, clip in clips)])
     return [scored[start:end] for start, end in pairwise(edges)]
