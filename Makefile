@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench checkpoints accuracy
+.PHONY: install demo test lint bench cuda checkpoints accuracy
 
 install: .venv/.installed
 
@@ -20,6 +20,9 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m scripts.bench $(if $(DATA),--data $(DATA)) $(ARGS)
+
+cuda: .venv/.installed-dev
+	$(BIN)/python -m scripts.bench --random-weights --cuda-tests $(ARGS)
 
 checkpoints: install
 	$(BIN)/python -m scripts.checkpoints $(DATA) --write checkpoints

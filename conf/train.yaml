@@ -14,6 +14,7 @@ defaults:
 plugins: [] # Python files or modules to import, which define features, losses or callbacks
 callbacks: {} # add one with +callbacks.NAME._target_=CLASS
 seed: 0
+exact: false # take no shortcuts, such as int8, in the features or in the saved model
 refit: false # after measuring, fit the saved model on all labels
 resume: false # a run's folder, to go on with it; or true, to go on with those in hydra.sweep.dir
 

@@ -21,6 +21,7 @@ from vimem.model.bundle import Bundle
 from vimem.model.calibration import close_gap, ends, margins
 from vimem.model.metrics import measure, spearman
 from vimem.progress import progress
+from vimem.shortcuts import OF_FRAMES
 from vimem.train.bundling import quantiles
 
 EXPERIMENTS = {"default": "frames", "accurate": "frames_accurate", "captions": "captions"}
@@ -69,7 +70,7 @@ class Fitter:
             )  # away from any picture
             labels.parent.mkdir(exist_ok=True)
             table.to_csv(labels, index=False)
-            vimem.train("data=csv", f"data.root={labels}", "data.grouped=false", *overrides, folder=run)
+            vimem.train("data=csv", f"data.root={labels}", "data.grouped=false", "exact=true", *overrides, folder=run)
         return run
 
     def predictions(self, run: Path) -> pd.DataFrame:
@@ -208,6 +209,7 @@ def main() -> None:
                 saliency or vimem.load_model(model).bundle.saliency,
             )
             bundle = fitter.with_reference(replace(bundle, features=features, saliency=saliency))
+            bundle = replace(bundle, shortcuts=OF_FRAMES)
         if args.write:
             bundle.save(args.write / f"{model}.safetensors")
     if args.resmem:

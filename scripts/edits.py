@@ -54,9 +54,9 @@ def assemble(path: Path, takes: list[list[av.VideoFrame]], count: int, seed: int
     return Edit(path, [cut / RATE for cut in cuts])
 
 
-def write(path: Path, frames: list[np.ndarray], numbers: np.ndarray | None = None) -> Path:
+def write(path: Path, frames: list[np.ndarray], numbers: np.ndarray | None = None, **options: str) -> Path:
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=RATE, options={"crf": "23", "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate=RATE, options={"crf": "23", "preset": "veryfast"} | options)
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for number, pixels in zip(range(len(frames)) if numbers is None else numbers, frames, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels)

@@ -12,15 +12,38 @@ import csv
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 
-FPS, FRAMES = 24, 168
+LENGTH_S = 7
+GRAIN_SD = 3  # levels of luma
+
+
+class Encoding(NamedTuple):
+    encoder: str
+    suffix: str
+    options: dict[str, str]
+    frame_rate: int = 24
+    bits_per_pixel: float = 2.0  # each second
+    grain: bool = False
+
+
 CODECS = {
-    "vp8": ("libvpx", ".webm", {"deadline": "realtime", "cpu-used": "-8"}),
-    "h264": ("libx264", ".mp4", {"preset": "veryfast"}),
+    "vp8": Encoding("libvpx", ".webm", {"deadline": "realtime", "cpu-used": "-8"}),
+    "h264": Encoding("libx264", ".mp4", {"preset": "veryfast"}),
+    # As cameras write them, with a keyframe each second: 16 Mb/s at 1080p, and 45 Mb/s at 4K.
+    "phone": Encoding("libx264", ".mp4", {"preset": "veryfast", "g": "30", "sc_threshold": "0"}, 30, 7.7, True),
+    "hevc": Encoding(
+        "libx265",
+        ".mp4",
+        {"preset": "ultrafast", "x265-params": "keyint=30:scenecut=0:open-gop=0:log-level=error"},
+        30,
+        5.4,
+        True,
+    ),
 }
 
 
@@ -34,18 +57,22 @@ def write_clip(number: int, photo: Path, *, folder: Path, size: str | None, code
         width, height = (2 * round(side * 120 / min(photo_w, photo_h)) for side in (photo_w, photo_h))
     rng = np.random.default_rng(number)
     (zoom_from, zoom_to), (pan_from, pan_to) = rng.uniform(1.0, 1.12, 2), rng.uniform(0, 1, (2, 2))
-    encoder, suffix, options = CODECS[codec]
+    encoder, suffix, options, frame_rate, bits_per_pixel, grain = CODECS[codec]
+    noise = rng.normal(0, GRAIN_SD, 2 * height * width).round().astype(np.int16) if grain else None
     path = folder / f"video{number}{suffix}"
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(encoder, rate=FPS, options=options, width=width, height=height)
-        stream.codec_context.bit_rate = max(400_000, 2 * width * height)
+        stream = container.add_stream(encoder, rate=frame_rate, options=options, width=width, height=height)
+        stream.codec_context.bit_rate = max(400_000, round(bits_per_pixel * width * height))
         stream.codec_context.thread_count = 1  # one process per clip already fills the cores
-        for t in np.linspace(0, 1, FRAMES):
+        for t in np.linspace(0, 1, round(LENGTH_S * frame_rate)):
             scale = max(width / photo_w, height / photo_h) * (zoom_from + t * (zoom_to - zoom_from))
             x, y = (pan_from + t * (pan_to - pan_from)) * (width - scale * photo_w, height - scale * photo_h)
             view = np.array([[scale, 0, x], [0, scale, y]])
             pixels = cv2.warpAffine(image, view, (width, height), borderMode=cv2.BORDER_REPLICATE)
             yuv = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
+            if noise is not None:
+                some = noise[rng.integers(height * width) :][: height * width].reshape(height, width)
+                yuv[:height] = cv2.add(yuv[:height], some, dtype=cv2.CV_8U)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(yuv, format="yuv420p")))
         container.mux(stream.encode())
     return path.name

@@ -16,7 +16,7 @@ def test_scores_agree(clips, tmp_path, monkeypatch, model):
     scores = []
     for device in ("cpu", "cuda"):
         monkeypatch.setenv("VIMEM_CACHE", str(tmp_path / device))
-        scores.append(vimem.predict(clips, model, device=device)["score"])
+        scores.append(vimem.predict(clips, vimem.load_model(model, device, exact=True))["score"])
     np.testing.assert_allclose(*scores, atol=0.005)
 
 
@@ -36,7 +36,7 @@ def test_a_model_trained_on_the_gpu_learns_and_explains_itself_on_both(compose, 
 
     assert train(compose("trainer.accelerator=cuda"), tmp_path, [])["val_spearman"] > 0.9
     cpu, cuda = (
-        vimem.load_model(tmp_path, device).predict(demo / "dev-set/sources/video1.webm", "a dog")
+        vimem.load_model(tmp_path, device, exact=True).predict(demo / "dev-set/sources/video1.webm", "a dog")
         for device in ("cpu", "cuda")
     )
     np.testing.assert_allclose(cpu.frame_scores, cuda.frame_scores, atol=0.005)
@@ -49,7 +49,9 @@ def test_fine_tuning_in_mixed_precision_learns_and_predicts_alike_on_both(short_
     assert run.metrics["val_spearman"] > 0.4
     for device in ("cpu", "cuda"):
         np.testing.assert_allclose(
-            vimem.predict(clips, tmp_path, device=device)["score"], run.predictions["score"], atol=0.01
+            vimem.predict(clips, vimem.load_model(tmp_path, device, exact=True))["score"],
+            run.predictions["score"],
+            atol=0.01,
         )
 
 

@@ -72,4 +72,15 @@ def network_dtype(device: torch.device) -> torch.dtype:
         return torch.float32
     if device.type == "cuda":  # tensor cores came with compute capability 7
         return torch.float16 if torch.cuda.get_device_capability(device) >= (7, 0) else torch.float32
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.bfloat16 if native else torch.float32
+
+
+def suits_int8(device: torch.device) -> bool:
+    """x86 processors from AVX2 on. A GPU's 16 bits are fast enough to leave the decoders as the limit."""
+    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512") and torch.backends.mkldnn.is_available()
+    return device.type == "cpu" and x86 and not os.environ.get("VIMEM_FLOAT32")
+
+
+def precision(device: torch.device, int8: bool = False) -> str:
+    return str(network_dtype(device)).removeprefix("torch.") + "-int8" * (int8 and suits_int8(device))

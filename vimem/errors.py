@@ -1,5 +1,7 @@
 """The errors that a user can put right, and how a command shows them."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -53,6 +55,7 @@ def as_command() -> Iterator[None]:
     log, handler = logging.getLogger("vimem"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    atexit.register(gc.freeze)  # or Python spends half a second on collecting garbage as it exits
     if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):  # unbuffered, it drops what one write cannot take
         raw = io.FileIO(sys.stdout.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), sys.stdout.encoding, sys.stdout.errors, None, True)

@@ -4,6 +4,7 @@ defaults:
   - override /features: paper
   - override /model: paper
 
+exact: true
 data:
   grouped: false # the paper splits at random ...
   folds: 1 # ... and once

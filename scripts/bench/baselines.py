@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -12,28 +13,66 @@ import torch
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 RANDOM_WEIGHTS = "BENCH_RANDOM_WEIGHTS" in os.environ
 
+Item = TypeVar("Item")
 
-@torch.inference_mode()
-def resmem(clips: list[Path]) -> None:
-    """decord reads 10 frames on a background thread, and ResMem scores them in a batch."""
+
+def load_resmem() -> torch.nn.Module:
     if RANDOM_WEIGHTS:  # ResMem is this network and a small one beside it, so this flatters the baseline
         from torchvision.models import resnet152
 
-        model = resnet152().eval().to(DEVICE)
-    else:
-        from resmem import ResMem
+        return resnet152().eval().to(DEVICE)
+    from resmem import ResMem
 
-        model = ResMem(pretrained=True).eval().to(DEVICE)
-    import decord
+    return ResMem(pretrained=True).eval().to(DEVICE)
 
-    def read(path: Path) -> torch.Tensor:
-        reader = decord.VideoReader(str(path), width=256, height=256)
-        frames = reader.get_batch(np.linspace(0, len(reader) - 1, 10).astype(int)).asnumpy()
-        return torch.from_numpy(frames[:, 14:241, 14:241]).permute(0, 3, 1, 2).contiguous()
 
+@torch.inference_mode()
+def score_batches(read: Callable[[Item], np.ndarray], items: list[Item]) -> None:
+    """`read` gives (N, 256, 256, 3) pictures on a background thread, and ResMem scores them in a batch."""
+    model = load_resmem()
     with ThreadPoolExecutor(1) as background:
-        for path, frames in zip(clips, background.map(read, clips), strict=True):
-            print(path.name, model(frames.to(DEVICE) / 255).mean().item())
+        for pictures in background.map(read, items):
+            batch = torch.from_numpy(pictures[:, 14:241, 14:241]).permute(0, 3, 1, 2).contiguous()
+            print(model(batch.to(DEVICE) / 255).mean().item())
+
+
+def resmem(clips: list[Path]) -> None:
+    """decord reads 10 frames of each clip."""
+
+    def read(path: Path) -> np.ndarray:
+        import decord
+
+        reader = decord.VideoReader(str(path), width=256, height=256)
+        return reader.get_batch(np.linspace(0, len(reader) - 1, 10).astype(int)).asnumpy()
+
+    score_batches(read, clips)
+
+
+def resmem_stills(pictures: list[Path]) -> None:
+    from PIL import Image
+
+    def read(paths: list[Path]) -> np.ndarray:
+        return np.stack([Image.open(path).resize((256, 256), Image.Resampling.BILINEAR) for path in paths])
+
+    score_batches(read, [pictures[first : first + 10] for first in range(0, len(pictures), 10)])
+
+
+def resmem_shots(videos: list[Path]) -> None:
+    """PySceneDetect finds the shots, and decord reads 10 frames of each."""
+    import decord
+    from scenedetect import AdaptiveDetector, detect
+
+    def read(shot: tuple[decord.VideoReader, int, int]) -> np.ndarray:
+        return shot[0].get_batch(np.linspace(shot[1], shot[2] - 1, 10).astype(int)).asnumpy()
+
+    shots = []
+    for video in map(str, videos):
+        reader, found = (
+            decord.VideoReader(video, width=256, height=256),
+            detect(video, AdaptiveDetector(), start_in_scene=True),
+        )
+        shots += [(reader, start.frame_num, min(end.frame_num, len(reader))) for start, end in found]
+    score_batches(read, shots)
 
 
 @torch.inference_mode()
@@ -90,5 +129,5 @@ def paper_features(clips: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    job = {"resmem": resmem, "paper_features": paper_features}[sys.argv[1]]
+    job = {job.__name__: job for job in (resmem, resmem_stills, resmem_shots, paper_features)}[sys.argv[1]]
     job(sorted(Path(sys.argv[2]).iterdir()))

@@ -14,29 +14,32 @@ from vimem.backbones.published import PUBLISHED
 from vimem.cache import Cache
 from vimem.model import file
 
+DEPTHS = {"clip": 12, "siglip": 12, "dinov2": 12, "whisper": 4}
+
 
 def write_backbones(folder: Path) -> None:
     import torch
+    import yaml
     from safetensors.torch import save_file
+    from tokenizers import Tokenizer, models, pre_tokenizers
     from torchvision.models import Inception3
 
-    shapes = {
-        "class_embedding": (768,),
-        "positional_embedding": (50, 768),
-        "conv1.weight": (768, 3, 32, 32),
-        "proj": (768, 512),
-    }
-    layers = {"ln_pre.": (768,), "ln_post.": (768,)}
-    for block in (f"transformer.resblocks.{number}." for number in range(12)):
-        layers |= {f"{block}ln_1.": (768,), f"{block}attn.in_proj_": (2304, 768), f"{block}attn.out_proj.": (768, 768)}
-        layers |= {f"{block}ln_2.": (768,), f"{block}mlp.c_fc.": (3072, 768), f"{block}mlp.c_proj.": (768, 3072)}
-    for name, shape in layers.items():
-        shapes |= {f"{name}weight": shape, f"{name}bias": shape[:1]}
     folder.mkdir(exist_ok=True)
-    save_file(
-        {f"visual.{name}": 0.02 * torch.randn(shape) for name, shape in shapes.items()}, folder / "clip.safetensors"
-    )
-    save_file(Inception3(aux_logits=False, init_weights=False).state_dict(), folder / "inception.safetensors")
+    torch.manual_seed(0)
+    for backbone, shapes in yaml.safe_load(Path(__file__).with_name("tensors.yaml").read_bytes()).items():
+        tensors = {}
+        for pattern, shape in shapes.items():
+            is_gain = len(shape) == 1 and pattern.endswith(("weight", "lambda1"))
+            names = dict.fromkeys(pattern.replace("#", str(block)) for block in range(DEPTHS[backbone]))
+            tensors |= {name: is_gain + 0.02 * torch.randn(shape) for name in names}
+        save_file(tensors, folder / f"{backbone}.safetensors")
+    inception = Inception3(aux_logits=False, init_weights=False)
+    for layer in (layer for layer in inception.modules() if isinstance(layer, torch.nn.Conv2d)):
+        torch.nn.init.kaiming_normal_(layer.weight)  # so that its output depends on the picture
+    save_file(inception.state_dict(), folder / "inception.safetensors")
+    letters = Tokenizer(models.BPE({chr(code): code for code in range(128)}, [], unk_token="?"))
+    letters.pre_tokenizer = pre_tokenizers.Whitespace()
+    letters.save(str(folder / "clip_tokenizer.json"))
 
 
 def read_unscreened(name: str, read: Callable[[str], file.ModelFile] = file.read_model_file) -> file.ModelFile:

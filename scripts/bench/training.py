@@ -56,7 +56,8 @@ def fill(folder: Path, clips: int) -> None:
     vectors.to_csv(folder / "vectors.txt", sep=" ", header=False)
 
     keys = [cache.clip_key(folder / file) for file in files]
-    for name, feature in open_data_set(config_for(folder), cache)[1].extracted.items():
+    plan = open_data_set(config_for(folder), cache)[1]
+    for name, feature in plan.extracted.items():
         if isinstance(feature, Fingerprint):
             values = rng.integers(256, size=(clips, len(FRAMES.positions), SIDE * 3 // 2, SIDE), dtype=np.uint8)
         elif feature.needs_sound:
@@ -71,7 +72,7 @@ def fill(folder: Path, clips: int) -> None:
             values = values.reshape(clips, *SHAPES.get(name, [-1]))
         for key, row in zip(keys, values, strict=True):
             entry = {"values": row[None], "spans_s": np.array([[0.0, 7.0]]), "note": ""}
-            cache.put(feature_namespace(feature, choose_device()), key, entry)
+            cache.put(feature_namespace(feature, choose_device(), plan.shortcuts), key, entry)
 
 
 class FilePerClip(torch.utils.data.Dataset):

@@ -19,9 +19,10 @@ def test_its_saved_scores_are_the_measured_ones_and_it_serves_as_a_head(open_dat
     paths = [tmp_path / "data" / file for file in run.predictions["file"]]
     scores = vimem.predict(paths, run.model)
     assert run.metrics["network_share"] > 0
-    np.testing.assert_allclose(scores[["score", "low"]], run.predictions[["score", "low"]], atol=0.003)
+    np.testing.assert_allclose(scores[["score", "low"]], run.predictions[["score", "low"]], atol=0.005)
     frames = vimem.extract(paths, {"frame_memorability": {"head": str(run.folder)}})
-    np.testing.assert_allclose(frames.data.mean(1), scores["score"], atol=0.001)
+    exact = vimem.predict(paths, vimem.load_model(run.folder, exact=True))
+    np.testing.assert_allclose(frames.data.mean(1), exact["score"], atol=0.001)
 
     table.assign(score=100 * table["score"]).to_csv(tmp_path / "data/scores.csv", index=False)
     with pytest.raises(VimemError, match="scores from 0 to 1"):

@@ -105,7 +105,7 @@ def test_the_fewest_clips_in_uneven_groups_get_prediction_intervals_of_some_widt
 
 
 def test_a_head_is_left_out_where_some_clips_are_its_own_pictures(train, open_data, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(make_clips, "FRAMES", 2)
+    monkeypatch.setattr(make_clips, "LENGTH_S", 1 / 12)
     others = [str(path) for path in sorted((open_data / "osie/images").iterdir())[:10]]
     known = sorted((open_data / "memcat/images").iterdir())[::300]
     clips = [make_clips.write_clip(n, photo, folder=tmp_path, size=None, codec="vp8") for n, photo in enumerate(known)]

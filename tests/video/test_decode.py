@@ -6,6 +6,7 @@ import pytest
 
 from vimem.video import decode
 from vimem.video.damage import Damage
+from vimem.video.runs import decode_runs
 from vimem.video.scan import scan
 
 
@@ -50,7 +51,7 @@ def test_short_cuts_skip_most_frames_and_change_no_pixel(codec, options, most_de
     with av.open(path) as container:
         every = [frame.to_ndarray() for frame in container.decode(video=0)]
     wanted = [3, 47, 74]  # 47 is stored after a keyframe and shown before it
-    decoded = dict(decode._frames(scanned(path), np.array(wanted), 1, lambda: None))
+    decoded = dict(decode_runs(scanned(path), np.array(wanted), 1, lambda: None, may_seek=False))
     assert len(decoded) <= most_decoded
     assert all(np.array_equal(decoded[index].to_ndarray(), every[index]) for index in wanted)
 

@@ -13,6 +13,7 @@ from vimem.backbones.hub import is_repository, pinned
 from vimem.backbones.hub_encoders import SoundEncoder, TextEncoder, XClip
 from vimem.backbones.hub_images import hub_backbone, hub_picture
 from vimem.backbones.inception import InceptionV3
+from vimem.backbones.int8 import in_int8, takes_int8
 from vimem.backbones.vit import Vit
 from vimem.backbones.vit_configs import VITS
 from vimem.backbones.whisper import Whisper
@@ -36,9 +37,14 @@ FROM_HUB: dict[str, Callable[[str, torch.dtype], Backbone]] = {
 _loading = threading.Lock()
 
 
-def load_backbone(name: str, device: torch.device, kind: str = "image") -> Any:
+def load_backbone(name: str, device: torch.device, kind: str = "image", int8: bool = False) -> Any:
+    """`int8` allows that precision, for the backbones and devices that it suits."""
     with _loading:
-        return _loaded(kind, name, device, network_dtype(device))
+        network = _loaded(kind, name, device, network_dtype(device))
+        return _in_int8(network, name) if int8 and takes_int8(name, device) else network
+
+
+_in_int8 = cache(in_int8)
 
 
 @cache

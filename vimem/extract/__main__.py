@@ -29,7 +29,7 @@ def _run(config: DictConfig) -> float:
         raise VimemError(f"{table.source}: none of these features is computed from video, so there is nothing to do")
     rows = table.rows.iloc[config.shard :: config.shards]
     failures = 0
-    for position, outcome in extract(list(rows["path"]), plan.extracted, device, cache):
+    for position, outcome in extract(list(rows["path"]), plan.extracted, device, cache, shortcuts=plan.shortcuts):
         if cache.write_error:
             raise VimemError(f"extraction is for nothing while the cache cannot be written: {cache.write_error}")
         if isinstance(outcome, ClipError):

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vimem.cache import Arrays, Cache
-from vimem.device import network_dtype
+from vimem.cache import Arrays, Cache, key_of
+from vimem.device import precision
 from vimem.errors import ClipError
 from vimem.extraction.compute import Extracted, FinishedWindows, Inspector, compute
 from vimem.features.base import Feature
 from vimem.progress import progress
+from vimem.shortcuts import EXACT, Shortcuts
 from vimem.video.frames import Source
 
 Outcomes = Iterator[tuple[int, Extracted | ClipError]]
@@ -26,16 +27,19 @@ def extract(
     cache: Cache,
     inspector: Inspector | None = None,
     left_in_cache: Collection[str] = (),
+    shortcuts: Shortcuts = EXACT,
 ) -> Outcomes:
     """Yield (position in `sources`, its features or its fault) once for each source, as they become ready.
 
     Files of equal content are read once. Frames in memory are not cached, and with an `inspector` every file is read.
     The features in `left_in_cache` are too large to hold, and come without their columns.
     """
-    namespaces = {name: feature_namespace(feature, device) for name, feature in features.items() if feature.cache_key}
+    namespaces = {
+        name: feature_namespace(feature, device, shortcuts) for name, feature in features.items() if feature.cache_key
+    }
     in_memory = {position: source for position, source in enumerate(sources) if not isinstance(source, Path)}
     paths = {position: source for position, source in enumerate(sources) if isinstance(source, Path)}
-    yield from compute(in_memory, features, device, inspector) if in_memory else ()
+    yield from compute(in_memory, features, device, inspector, None, shortcuts) if in_memory else ()
 
     def held(values: Arrays) -> Arrays:
         return values | {name: np.empty((len(values[name]), 0)) for name in values.keys() & set(left_in_cache)}
@@ -69,8 +73,8 @@ def extract(
             files = {position: (paths[position], keys[position]) for position in waiting}
             stored = [namespaces[name] for name in missing if name in namespaces]
             kept = FinishedWindows(cache, files, stored, inspector) if len(stored) == len(missing) else None
-            chosen = {position: paths[position] for position in waiting}
-            for position, outcome in compute(chosen, {n: features[n] for n in missing}, device, inspector, kept):
+            chosen, needed = {position: paths[position] for position in waiting}, {n: features[n] for n in missing}
+            for position, outcome in compute(chosen, needed, device, inspector, kept, shortcuts):
                 others, values = waiting.pop(position), known.pop(position)
                 if not cache.still_holds(*files[position]):
                     if others:  # the next copy is read in its place
@@ -86,6 +90,6 @@ def extract(
                 yield from ((copy, outcome) for copy in (position, *others))
 
 
-def feature_namespace(feature: Feature, device: torch.device) -> str:
-    """Results in 16 and 32 bits differ a little, and a model could learn which clips got which."""
-    return f"{feature.cache_key}-{str(network_dtype(device)).removeprefix('torch.')}"
+def feature_namespace(feature: Feature, device: torch.device, shortcuts: Shortcuts = EXACT) -> str:
+    """Results differ a little with the precision and the shortcuts, and a model could learn which clips got which."""
+    return f"{feature.cache_key}-{precision(device, shortcuts.int8)}-{key_of(shortcuts)}"

@@ -13,9 +13,12 @@ from torch import Tensor
 
 from vimem.cache import Arrays, Cache
 from vimem.errors import ClipError, VimemError
+from vimem.extraction.repeats import with_repeats
 from vimem.extraction.stream import stream
 from vimem.features.base import Feature
 from vimem.features.batch import Batch, join_rows
+from vimem.features.frame_memorability import FrameMemorability
+from vimem.shortcuts import EXACT, Shortcuts
 from vimem.video.frames import LONGEST_CLIP_S, Cuts, Sampling, Source, Window
 
 MAPS = ("saliency", "regions")  # the details that come from the networks
@@ -42,6 +45,9 @@ class Inspector(Protocol):
 
     def __call__(self, batch: Batch, values: Arrays) -> list[Arrays]:
         """Each window's details, given the (B, ...) features. They say whether it is `regular`."""
+
+    def traces(self, batch: Batch) -> bool:
+        """Whether it will want gradients of the frames that the features encode."""
 
     def cuts(self, source: int) -> Cuts: ...
 
@@ -96,6 +102,7 @@ def compute(
     device: torch.device,
     inspector: Inspector | None = None,
     kept: FinishedWindows | None = None,
+    shortcuts: Shortcuts = EXACT,
 ) -> Iterator[tuple[int, Extracted | ClipError]]:
     """Yield (source's number, its features or its fault) once for each source, as they become ready."""
     last_blocks: dict[str, set[int]] = defaultdict(set)
@@ -103,7 +110,9 @@ def compute(
         last_blocks[feature.backbones[0]].add(feature.last_blocks or 0)
 
     def rows(batch: Batch) -> list[tuple[Extracted, Window]]:
-        batch = replace(batch, last_blocks=last_blocks)
+        batch = replace(batch, last_blocks=last_blocks, trace=bool(inspector and inspector.traces(batch)))
+        if isinstance(scorer := features.get(FrameMemorability.name), FrameMemorability):
+            batch = with_repeats(batch, scorer)
         arrays = {name: values_of(feature, batch).detach().cpu().numpy() for name, feature in features.items()}
         details = inspector(batch, arrays) if inspector else []
         return [
@@ -139,7 +148,7 @@ def compute(
     samplings = {sampling for feature in features.values() for sampling in feature.samplings}
     samplings.update(inspector.samplings if inspector else ())
     cuts = inspector.cuts if inspector else lambda _: None
-    for number, event in stream(numbered, networks, samplings, rows, device, firsts, cuts):
+    for number, event in stream(numbered, networks, samplings, rows, device, firsts, cuts, shortcuts):
         if isinstance(event, tuple):
             window, read = event
             if kept and read.video_end_s > LONGEST_CLIP_S:

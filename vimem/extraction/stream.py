@@ -16,6 +16,7 @@ from vimem.errors import ClipError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
 from vimem.progress import progress
+from vimem.shortcuts import EXACT, Shortcuts
 from vimem.video.frames import Cuts, Sampling, Source, Window
 from vimem.video.pool import DecoderPool, Event, Job
 
@@ -34,6 +35,7 @@ def stream(
     device: torch.device,
     first_windows: Mapping[int, int] | None = None,
     cuts: Callable[[int], Cuts] = lambda _: None,
+    shortcuts: Shortcuts = EXACT,
 ) -> Iterator[tuple[int, Result | ClipError | None]]:
     """Yield (source number, result) per window, then None for a source that ended well, or a ClipError.
 
@@ -50,11 +52,8 @@ def stream(
         nonlocal batch_clips
         try:
             with torch.no_grad():
-                return (
-                    compute(Batch([window for _, window in windows], device, [number for number, _ in windows]))
-                    if windows
-                    else []
-                )
+                batch = Batch([window for _, window in windows], device, [number for number, _ in windows], shortcuts)
+                return compute(batch) if windows else []
         except torch.OutOfMemoryError:
             if len(windows) == 1:
                 raise
@@ -64,7 +63,7 @@ def stream(
 
     with ExitStack() as stack:
         sound, firsts = any(feature.needs_sound for feature in features), first_windows or {}
-        jobs = {n: Job(source, samplings, firsts.get(n, 0), sound, cuts(n)) for n, source in sources.items()}  # type: ignore[arg-type]
+        jobs = {n: Job(source, samplings, firsts.get(n, 0), sound, cuts(n), shortcuts) for n, source in sources.items()}
         events = _decode(jobs, stack)
         with plain_autograd():
             for feature in features:
@@ -99,7 +98,7 @@ def stream(
 
 
 def _decode(jobs: dict[int, Job], stack: ExitStack) -> Iterable[tuple[int, Event]]:
-    numbers = [number for number, job in jobs.items() if isinstance(job.path, Path)]
+    numbers = [number for number, job in jobs.items() if isinstance(job.source, Path)]
     pool = stack.enter_context(DecoderPool([jobs.pop(number) for number in numbers]))
     return chain(*map(_read_here, jobs, jobs.values()), ((numbers[index], event) for index, event in pool))
 
@@ -108,7 +107,8 @@ def _read_here(number: int, job: Job) -> Iterator[tuple[int, Event]]:
     from vimem.video.reader import read_windows  # frames in memory need no decoder, and so no worker
 
     try:
-        yield from ((number, window) for window in read_windows(job.path, job.samplings, cuts=job.cuts))
+        windows = read_windows(job.source, job.samplings, cuts=job.cuts, shortcuts=job.shortcuts)
+        yield from ((number, window) for window in windows)
         yield number, None
     except ClipError as error:
         yield number, error

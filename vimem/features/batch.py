@@ -10,6 +10,7 @@ from torch import Tensor
 from vimem.backbones.base import Encoding
 from vimem.backbones.registry import load_backbone
 from vimem.errors import VimemError
+from vimem.shortcuts import EXACT, Shortcuts
 from vimem.video.frames import Sampling, Window
 
 FrameName = tuple[int, float, float]  # a frame's source, its window's start and its own time
@@ -23,6 +24,7 @@ class Batch:
     windows: list[Window]
     device: torch.device
     sources: list[int]  # which clip each window is from
+    shortcuts: Shortcuts = EXACT
     trace: bool = False  # keep what is needed for gradients with respect to the backbones' tokens
     last_blocks: dict[str, set[int]] = field(default_factory=dict)  # by backbone, where a feature reads its tokens
     encoded: dict[tuple[str, str], tuple[dict[FrameName, int], list[Encoding]]] = field(default_factory=dict)
@@ -49,8 +51,9 @@ class Batch:
         frames, rows = self._new_frames(sampling, seen)
         if frames:
             traced = self.trace and sampling.fit == "stretch"  # the view that covers the whole picture
-            network = load_backbone(backbone, self.device)
-            encodings.append(network(self._on_device(frames), self.last_blocks.get(backbone, ()), traced))
+            network = load_backbone(backbone, self.device, int8=self.shortcuts.int8)
+            with torch.set_grad_enabled(traced):
+                encodings.append(network(self._on_device(frames), self.last_blocks.get(backbone, ()), traced))
         parts = torch.cat([one.tokens[part] if isinstance(part, int) else getattr(one, part) for one in encodings])
         if then is None:
             return parts[rows]

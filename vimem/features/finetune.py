@@ -1,11 +1,13 @@
 """A fine-tuned backbone's score for ten evenly spaced frames, and the tokens from which it is trained."""
 
+import threading
 from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from vimem.backbones.int8 import in_int8, takes_int8
 from vimem.backbones.last_blocks import LastBlocks
 from vimem.backbones.registry import load_backbone
 from vimem.backbones.vit_configs import VITS
@@ -17,6 +19,8 @@ from vimem.features.head import Head
 from vimem.video.frames import Sampling
 
 FINETUNE = "finetune"
+
+_converting = threading.Lock()  # batches run on several threads
 
 
 @dataclass(eq=False)
@@ -51,6 +55,7 @@ class FineTuned(Feature):
         self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
         self.last_blocks = self.blocks
         self._networks: dict[torch.device, LastBlocks] = {}
+        self._int8_network: LastBlocks | None = None
 
     def load(self, device: torch.device) -> None:
         if device not in self._networks:
@@ -62,10 +67,18 @@ class FineTuned(Feature):
 
     def __call__(self, batch: Batch) -> Tensor:
         """(B, 10, tasks), standardised."""
-        views = [self.of_view(batch, one, n if self.half_tokens else None) for n, one in enumerate(self.samplings)]
+        views = [self._of_view(batch, one, n if self.half_tokens else None) for n, one in enumerate(self.samplings)]
         return torch.stack(views, 2).flatten(1, 2)
 
-    def of_view(self, batch: Batch, sampling: Sampling, half: int | None = None) -> Tensor:
-        network = self._networks[batch.device]
+    def _of_view(self, batch: Batch, sampling: Sampling, half: int | None) -> Tensor:
+        int8 = batch.shortcuts.int8 and takes_int8(self.backbones[0], batch.device)
+        network = self._in_int8() if int8 else self._networks[batch.device]
         then = network if half is None else partial(network.on_half, view=half)
         return batch.encode(self.backbones[0], sampling, self.blocks, then)
+
+    def _in_int8(self) -> LastBlocks:
+        with _converting:
+            if self._int8_network is None:
+                name, network = self.backbones[0], self._networks[torch.device("cpu")]
+                self._int8_network = in_int8(network, name, VITS[name].depth - self.blocks)
+            return self._int8_network

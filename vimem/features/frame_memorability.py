@@ -35,20 +35,17 @@ class FrameMemorability(Feature):
             self._finetuned.load(device)
 
     def __call__(self, batch: Batch) -> Tensor:
-        finetuned = self._finetuned(batch) if self._finetuned else None
-        return self._blend(head_inputs(batch, self.backbones), finetuned)  # (B, 10)
+        scores, share = self.regression(batch), self.head.on(batch.device).get("share", 0.0)
+        return scores.lerp(self._finetuned(batch)[..., 0].clamp(0, 1), share) if self._finetuned else scores
+
+    def regression(self, batch: Batch) -> Tensor:
+        """(B, 10) its scores, without the adapters'."""
+        return memorability(self.head.on(batch.device), head_inputs(batch, self.backbones))
 
     def of_view(self, batch: Batch, sampling: Sampling) -> Tensor:
-        """(B, T) the scores of other frames, each in one view."""
-        inputs = torch.cat(
-            [batch.encode(name, sampling, part).flatten(2) for name in self.backbones for part in PARTS], 2
-        )
-        return self._blend(inputs, self._finetuned.of_view(batch, sampling) if self._finetuned else None)
-
-    def _blend(self, inputs: Tensor, finetuned: Tensor | None) -> Tensor:
-        weights = self.head.on(inputs.device)
-        scores = memorability(weights, inputs)
-        return scores if finetuned is None else scores.lerp(finetuned[..., 0].clamp(0, 1), weights["share"])
+        """(B, T) the regression's scores for other frames, each in one view. The adapters see only half the patches."""
+        parts = [batch.encode(name, sampling, part).flatten(2) for name in self.backbones for part in PARTS]
+        return memorability(self.head.on(batch.device), torch.cat(parts, 2))
 
 
 @dataclass(eq=False)

@@ -28,6 +28,7 @@ from vimem.model.file import ModelFile, write_model_file
 from vimem.model.inputs import Inputs, gather, with_captions
 from vimem.model.net import ViMemNet
 from vimem.paths import without_paths
+from vimem.shortcuts import EXACT, Shortcuts
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class Bundle:
     vocabulary: Vocabulary | None = None
     text: Text | None = None
     familiarity: Familiarity | None = None
+    shortcuts: Shortcuts = EXACT
 
     def inputs(self, clips: Sequence[Arrays], captions: Sequence[tuple[str, ...]]) -> Inputs:
         """The network's rows for clips that each have (W, ...) arrays; a clip may lack its optional ones."""
@@ -107,6 +109,7 @@ class Bundle:
         # A repository that the user named has its revision in its feature's settings.
         backbones = {name: asdict(PUBLISHED[name]) for name in used if name in PUBLISHED}
         description = {"about": without_paths(asdict(self.about)), "architecture": asdict(self.net.architecture)}
+        description["shortcuts"] = asdict(self.shortcuts)
         if known := self.familiarity:
             description["familiarity"] = {"feature": known.feature, "limit": known.limit}
             arrays["familiarity.references"] = known.references
@@ -131,6 +134,7 @@ class Bundle:
             Vocabulary(file.arrays["words"].tobytes().decode().split("\n")) if "words" in file.arrays else None,
             _built(file, "text", Text, definitions["text"]["settings"]) if "text" in definitions else None,
             Familiarity(**known, **_part(file, "familiarity")) if (known := description.get("familiarity")) else None,  # type: ignore[arg-type]
+            _built(file, "the shortcuts", Shortcuts, description.get("shortcuts", {})),
         )
 
 

@@ -17,9 +17,14 @@ if TYPE_CHECKING:
     from vimem.results import ClipScore
 
 
-def load_model(name: str | Path = "default", device: str | None = None, plugins: Plugins = None) -> Model:
-    """Open a shipped model by name, or a run's model file. `device` is "cpu" or "cuda"; by default CUDA, if any."""
-    return _opened(name, device, plugins)
+def load_model(
+    name: str | Path = "default", device: str | None = None, plugins: Plugins = None, *, exact: bool = False
+) -> Model:
+    """Open a shipped model by name, or a run's model file. `device` is "cpu" or "cuda"; by default CUDA, if any.
+
+    With `exact`, it takes none of the shortcuts that make it faster.
+    """
+    return _opened(name, device, plugins, exact)
 
 
 def predict(
@@ -37,6 +42,7 @@ def predict(
     cuts: str | Path | None = None,
     export: str | Path | None = None,
     top: int | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> pd.DataFrame:
     """Score a file, a folder, frames in memory (an array, a tensor or a PIL image), or a list of any of these.
 
@@ -49,11 +55,12 @@ def predict(
     window, and a table or timeline of every shot. `cuts` names your own timeline or table to take the shots from, and
     `export` a folder to write them to as videos. With `top`, those two hold only that many of the best, and the table
     has a further column `top`: a list of each video's best shots or windows, with their times and their best frame's.
+    With `shard=(i, n)`, only every n-th clip is scored, from number i on, counting from 0.
     """
     from vimem.predict.job import DECIMALS, run_job
 
     files = {"output": output, "report": report, "segments": segments, "shots": shots, "cuts": cuts, "export": export}
-    tables = run_job(_opened(model, device, plugins), clips, captions, features, **files, top=top)
+    tables = run_job(_opened(model, device, plugins), clips, captions, features, **files, top=top, shard=shard)
     if not top:
         return tables.scores
     return tables.scores.assign(top=[clip.top(top).round(DECIMALS).to_dict("records") for clip in tables.clips])
@@ -81,9 +88,9 @@ def iter_predict(
     return (result for _, result in results(opened, requests, "frames" if explain else "scores"))
 
 
-def _opened(model: str | Path | Model, device: str | None, plugins: Plugins) -> Model:
+def _opened(model: str | Path | Model, device: str | None, plugins: Plugins, exact: bool = False) -> Model:
     from vimem.plugins import import_plugins
     from vimem.predict.model import Model
 
     import_plugins(plugins)
-    return model.on(device) if isinstance(model, Model) else Model(model, device)
+    return model.on(device) if isinstance(model, Model) else Model(model, device, exact)

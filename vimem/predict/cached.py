@@ -64,7 +64,7 @@ def _namespace(model: Model, cache: Cache, detail: Detail, keys: list[str] | Non
     def with_precision(precision: str) -> str:
         return cache.namespace(detail, __name__, model.file.checksum, precision)
 
-    variables = [os.environ.get(name) for name in ("VIMEM_FLOAT32", "CUDA_VISIBLE_DEVICES")]
+    variables = [os.environ.get(name) for name in ("VIMEM_FLOAT32", "ATEN_CPU_CAPABILITY", "CUDA_VISIBLE_DEVICES")]
     answers = cache.namespace("precision", __name__)
     machine = key_of(platform.node(), version("torch"), model.device, variables)
     last = cache.get(answers, machine)

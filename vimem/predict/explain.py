@@ -43,8 +43,12 @@ class Explainer:
     def key(self, source: int) -> str:
         return key_of(self._model_key, self._requests[source].inputs_key)
 
+    def traces(self, batch: Batch) -> bool:
+        """Of a whole clip every frame is shown. Of other windows one is at most, which is cheaper to encode again."""
+        return self._with_frames and any(window.share == 1 for window in batch.windows)
+
     def cuts(self, source: int) -> Cuts:
-        return "find" if (cuts_s := self._requests[source].cuts_s) is None else cuts_s
+        return self._requests[source].cuts
 
     def __call__(self, batch: Batch, values: Arrays) -> list[Arrays]:
         bundle, requests = self._bundle, [self._requests[source] for source in batch.sources]

@@ -24,6 +24,7 @@ from vimem.results import COLUMNS, LONG_TERM, SCORES, SHOT_COLUMNS, ClipScore, D
 log = logging.getLogger(__name__)
 
 SEGMENT_COLUMNS = ["start_s", "end_s", *SCORES]
+TEXT_COLUMNS = ("file", "error", "note")
 DECIMALS = 6
 File = str | os.PathLike[str] | None
 
@@ -37,7 +38,7 @@ class Tables:
     def scores(self) -> pd.DataFrame:
         """A row per file."""
         columns = COLUMNS + LONG_TERM * self.both_tasks
-        return pd.DataFrame({name: [getattr(clip, name) for clip in self.clips] for name in columns}).round(DECIMALS)
+        return _typed(pd.DataFrame({name: [getattr(clip, name) for clip in self.clips] for name in columns}))
 
     @cached_property
     def segments(self) -> pd.DataFrame:
@@ -49,10 +50,16 @@ class Tables:
 
     def _stacked(self, field: str, columns: list[str]) -> pd.DataFrame:
         if not (tables := {clip: getattr(clip, field) for clip in self.clips if not clip.error}):
-            return pd.DataFrame(columns=["file", *columns])
+            return _typed(pd.DataFrame(columns=["file", *columns]))
         files = [clip.file for clip, table in tables.items() for _ in table["score"]]
         stacked = {name: np.concatenate([table[name] for table in tables.values()]) for name in columns}
-        return pd.DataFrame({"file": files} | stacked).round(DECIMALS)
+        return _typed(pd.DataFrame({"file": files} | stacked))
+
+
+def _typed(table: pd.DataFrame) -> pd.DataFrame:
+    """A table with no rows, as a shard may have, gets the types of the others."""
+    types = {name: "string" if name in TEXT_COLUMNS else float for name in table.columns}
+    return table.astype(types) if table.empty else table.round(DECIMALS)
 
 
 def run_job(
@@ -62,11 +69,15 @@ def run_job(
     features: Features = None,
     *,
     top: int | None = None,
+    shard: tuple[int, int] | None = None,
     **named: File,
 ) -> Tables:
     """`named` may hold the files `output`, `report`, `segments`, `shots` and `cuts`, and the folder `export`."""
     if top is not None and top < 1:
         raise VimemError(f"the number of best shots must be at least 1, not {top}")
+    part, parts = shard or (0, 1)
+    if not 0 <= part < parts:
+        raise VimemError(f"there is no shard {part}/{parts}: of N shards, the first is 0/N and the last is N-1/N")
     files = {option: named_path(file, option) for option, file in named.items() if file is not None}
     cuts, export = files.pop("cuts", None), files.pop("export", None)
     _check_suffixes(files)
@@ -82,13 +93,15 @@ def run_job(
     inputs += [named_path(captions, "captions")] if isinstance(captions, str | os.PathLike) else []
     check_outputs([*files.values(), *([export / ".shot"] if export else [])], inputs)
 
+    if (by_shots or "report" in files) and not (export or "shots" in files or model.exact):
+        requests = [replace(request, cuts="find if likely") for request in requests]
     if cuts:
         from vimem.editing.cuts import read_cuts
         from vimem.video.source import describe
 
         given = read_cuts(cuts, {name: describe(path) for name, path in paths.items()})
-        requests = [replace(request, cuts_s=given.get(request.name)) for request in requests]
-    tables = score_requests(model, requests, "shots" if by_shots else "scores", files.get("report"))
+        requests = [replace(request, cuts=given.get(request.name, request.cuts)) for request in requests]
+    tables = score_requests(model, requests[part::parts], "shots" if by_shots else "scores", files.get("report"))
     if "output" in files:
         write_table(tables.scores, files["output"])
     if "segments" in files:

@@ -37,8 +37,8 @@ def frame_maps(bundle: Bundle, batch: Batch, inputs: Inputs, chosen: Chosen) -> 
     """By row, the `saliency` of its chosen frames, and their `regions` if the model has any."""
     if not (chosen and bundle.saliency):
         return {}
-    cropped = {key: encodings for key, encodings in batch.encoded.items() if key[1] != ONE_FRAME.fit}
-    stills = replace(_stills(batch, chosen), trace=True, encoded=cropped)
+    usable = {key: encodings for key, encodings in batch.encoded.items() if batch.trace or key[1] != ONE_FRAME.fit}
+    stills = replace(_stills(batch, chosen), trace=True, encoded=usable)
     with torch.enable_grad():
         head = bundle.features.get(FrameMemorability.name)
         if SCREENING in bundle.features and isinstance(head, FrameMemorability):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from vimem.cache import Cache
 from vimem.errors import ClipError, VimemError
+from vimem.imports import collector_paused
 from vimem.model.file import read_model_file
 from vimem.paths import named_path
 from vimem.predict.feature_files import Features
@@ -26,9 +27,11 @@ log = logging.getLogger(__name__)
 
 
 class Model:
-    def __init__(self, name: str | Path, device: str | None) -> None:
+    def __init__(self, name: str | Path, device: str | None, exact: bool = False) -> None:
         named_path(name, "model")
-        self.file = read_model_file(name)
+        self.file, self.exact = read_model_file(name), exact
+        if exact and self.file.description.pop("shortcuts", None):
+            self.file = replace(self.file, checksum=f"{self.file.checksum}-exact")  # which cache keys hold
         self._use(device)
         if self.about["generated"]:
             log.warning("%s was trained on GENERATED clips. Its scores say nothing about people.", self.file.path)
@@ -54,8 +57,9 @@ class Model:
     @cached_property
     def bundle(self) -> "Bundle":
         """The networks. Loading them imports torch, which a run that finds all its scores in the cache never does."""
-        from vimem.device import choose_device, plain_autograd
-        from vimem.model.bundle import Bundle
+        with collector_paused():
+            from vimem.device import choose_device, plain_autograd
+            from vimem.model.bundle import Bundle
 
         with plain_autograd():
             bundle = Bundle.restore(self.file)
@@ -64,9 +68,11 @@ class Model:
 
     @property
     def precision(self) -> str:
-        from vimem.device import network_dtype
+        """The least that a model may run in here."""
+        device = self.bundle.net.margins.device
+        from vimem.device import precision
 
-        return str(network_dtype(self.bundle.net.margins.device))
+        return precision(device, int8=True)
 
     def on(self, device: str | None) -> "Model":
         """The same model on that device. None leaves it where it is."""

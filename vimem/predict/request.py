@@ -20,7 +20,7 @@ from vimem.paths import named_path
 from vimem.predict.feature_files import FeatureFiles, Features, open_feature_files
 from vimem.predict.frames import as_source, is_in_memory
 from vimem.results import ClipScore
-from vimem.video.frames import Source
+from vimem.video.frames import Cuts, Source
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Request:
     captions: tuple[str, ...] = ()
     given: dict[str, np.ndarray] = field(default_factory=dict)  # its features from files
     fault: str = ""  # why it cannot be scored, where that is known before reading it
-    cuts_s: tuple[float, ...] | None = None  # the user's own, in place of those that would be found
+    cuts: Cuts = "find"  # where its shots are asked for
 
     @property
     def caption(self) -> str:
@@ -44,7 +44,7 @@ class Request:
     @property
     def inputs_key(self) -> str:
         """Stands for what the model is given beside the clip."""
-        return key_of(self.captions, {name: values.tobytes() for name, values in self.given.items()}, self.cuts_s)
+        return key_of(self.captions, {name: values.tobytes() for name, values in self.given.items()}, self.cuts)
 
     def failed(self, error: str) -> ClipScore:
         return ClipScore(file=self.name, caption=self.caption, error=error)

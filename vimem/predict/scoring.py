@@ -33,7 +33,7 @@ def score(
         key = cache.namespace("results", __name__, checksum, detail)
         explainer = None if detail == "scores" else Explainer(bundle, listed, key, with_frames=detail == "frames")
         sources = [request.source for request in listed]
-        outcomes = extract(sources, bundle.features, bundle.net.margins.device, cache, explainer)
+        outcomes = extract(sources, bundle.features, bundle.net.margins.device, cache, explainer, (), bundle.shortcuts)
     else:
         if bundle.text:  # all at once, as captions of like length are encoded together
             bundle.text([request.captions for request in listed], bundle.net.margins.device)

@@ -62,6 +62,7 @@ def _printable(table: pd.DataFrame) -> pd.DataFrame:
     columns = {
         name: pd.Series([printable(cell) if isinstance(cell, str) else cell for cell in table[name]], table.index)
         for name in _text_columns(table)
+        if len(table)
     }
     return table.assign(**columns)
 

@@ -16,6 +16,7 @@ from vimem.model.familiarity import Familiarity, fit_familiarity
 from vimem.model.file import read_model_file
 from vimem.model.kernel import PRIOR_FEATURE
 from vimem.model.net import ViMemNet
+from vimem.shortcuts import EXACT, OF_FRAMES, USUAL
 from vimem.train.datamodule import ClipDataModule
 
 QUANTILES = 200
@@ -47,9 +48,9 @@ def as_bundle(net: ViMemNet, finetuned: FineTuned | None, data: ClipDataModule, 
         features = plan.computed | {PRIOR_FEATURE: FrameMemorability(head), SCREENING: screening}
         held_out = examples.scaled.values[PRIOR_FEATURE][data.rows.fitted]
         net, about = mean_of_frames(net), replace(about, blurred_score=float(held_out.quantile(BLURRED_QUANTILE)))
-    return Bundle(
-        net, features, plan.saliency(), about, plan.from_files, examples.vocabulary, plan.text, _familiarity(data)
-    )
+    shortcuts = EXACT if plan.shortcuts == EXACT else OF_FRAMES if examples.head else USUAL
+    others = (plan.from_files, examples.vocabulary, plan.text, _familiarity(data), shortcuts)
+    return Bundle(net, features, plan.saliency(), about, *others)
 
 
 def quantiles(scores: np.ndarray) -> list[float]:

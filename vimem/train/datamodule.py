@@ -61,7 +61,8 @@ class ClipDataModule(LightningDataModule):
         if not hasattr(self, "examples") and (features := self.labelled.plan.extracted):
             paths = list(self.labelled.table.rows["path"])
             cached = {name: feature for name, feature in features.items() if feature.cache_key}
-            deque(extract(paths, cached, self.labelled.device, Cache(), left_in_cache=[Tokens.name]), 0)
+            device, shortcuts = self.labelled.device, self.labelled.plan.shortcuts
+            deque(extract(paths, cached, device, Cache(), left_in_cache=[Tokens.name], shortcuts=shortcuts), 0)
 
     def setup(self, stage: str | None = None) -> None:
         """Read the features, split the clips, and fit the scalers and the vocabulary on the training ones."""

@@ -75,7 +75,8 @@ def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cac
     shapes |= {name: (OFFICIAL_LENGTHS[name],) for name in plan.official}
 
     features, paths = plan.extracted, list(table.rows["path"])
-    for position, outcome in extract(paths, features, device, cache, left_in_cache=[Tokens.name]) if features else ():
+    outcomes = extract(paths, features, device, cache, left_in_cache=[Tokens.name], shortcuts=plan.shortcuts)
+    for position, outcome in outcomes if features else ():
         if plan.tokens and cache.write_error:
             raise VimemError(f"fine-tuning reads from the cache, which cannot be written: {cache.write_error}")
         if not isinstance(outcome, ClipError):
@@ -124,7 +125,7 @@ def load_features(table: ClipTable, plan: Plan, device: torch.device, cache: Cac
     if plan.tokens:
         keys = map(cache.clip_key, rows["path"])
         places = [(key, n) for key, clip in zip(keys, usable, strict=True) for n in range(len(clip[Tokens.name]))]
-        tokens = CachedTokens(cache, feature_namespace(plan.tokens, device), places)
+        tokens = CachedTokens(cache, feature_namespace(plan.tokens, device, plan.shortcuts), places)
     notes = {file: notes[file] for file in rows["file"] if notes.get(file)}
     duplicates = _duplicates(usable, plan.official, cache)
     lengths = np.concatenate([lengths_s[file] for file in rows["file"]]) if plan.reads_video else np.ones(len(rows))

@@ -24,6 +24,7 @@ from vimem.model.architecture import UNPOOLED
 from vimem.model.bundle import restore_feature
 from vimem.model.file import read_model_file
 from vimem.paths import without_paths
+from vimem.shortcuts import EXACT, Shortcuts
 
 DEFAULT_VECTORS = "glove-wiki-gigaword-100"
 
@@ -41,6 +42,7 @@ class Plan:
     left_out: dict[str, str] = field(default_factory=dict)  # name -> reason
     head_backbones: tuple[str, ...] = ()  # of a model of frames, which fits a memorability head of its own
     unlabelled: Path | None = None  # photographs from which that head learns what video does to a picture
+    shortcuts: Shortcuts = EXACT
 
     def __post_init__(self) -> None:
         if not (self.computed or self.from_files or self.from_captions):
@@ -91,7 +93,9 @@ class Plan:
     def key(self) -> str:
         """Equal for plans that load the same."""
         features = [feature.cache_key or uuid4() for feature in self.extracted.values()]
-        return key_of(features, self.official, self.arrays, self.text, bool(self.vectors), self.unlabelled)
+        return key_of(
+            features, self.official, self.arrays, self.text, bool(self.vectors), self.unlabelled, self.shortcuts
+        )
 
     def without(self, reasons: dict[str, str]) -> "Plan":
         computed = {name: feature for name, feature in self.computed.items() if name not in reasons}

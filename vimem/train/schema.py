@@ -138,6 +138,7 @@ class Training:
     callbacks: dict[str, dict[str, Any]] = field(default_factory=dict)  # the same
     plugins: list[Name] = field(default_factory=list)
     seed: Annotated[int, Field(ge=0, lt=2**31)]
+    exact: bool
     refit: bool
     resume: bool | Name
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 from vimem.cache import Cache
 from vimem.data.clips import ClipTable, read_csv, read_mediaeval
 from vimem.errors import VimemError
+from vimem.shortcuts import USUAL
 from vimem.train.plan import DEFAULT_VECTORS, Plan, plan_features
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,8 @@ def open_data_set(config: DictConfig, cache: Cache) -> tuple[ClipTable, Plan]:
     if table.generated:
         log.warning(GENERATED)
     plan = plan_features(features, config.model, table)
+    if not config.get("exact", True):  # a run that is resumed may have no such setting
+        plan = replace(plan, shortcuts=replace(USUAL, decord=data.name == "mediaeval"))
     counts = table.rows["split"].value_counts(sort=False)
     given = f" ({', '.join(f'{count} {split}' for split, count in counts.items())})" * (len(counts) > 1)
     log.info("%d clips from %s%s", len(table.rows), table.source, given)

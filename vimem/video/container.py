@@ -25,13 +25,13 @@ Messages = list[tuple[int, str, str]]  # (level, source, text)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[InputContainer]:
+def opened(path: Path, **more_options: str) -> Iterator[InputContainer]:
     options = {
         "format_whitelist": f"{_VIDEO_FORMATS},{_SOUND_FORMATS}",
         "protocol_whitelist": "file",
         "max_pixels": str(MAX_FRAME_PIXELS),
     }
-    with av.open(f"file:{path.absolute()}", options=options, **_ANY_METADATA) as container:
+    with av.open(f"file:{path.absolute()}", options=options | more_options, **_ANY_METADATA) as container:
         yield container
 
 

@@ -13,6 +13,7 @@ NEIGHBOURS = 5  # on each side of a frame, whose changes say how much motion exp
 OFFSETS = [offset for offset in range(-NEIGHBOURS, NEIGHBOURS + 1) if offset]
 OTHER_COLOURS, COLOUR_RATIO = 0.6, 1.8
 UNRELATED = 0.6  # the least distance between unrelated pictures, most of which are about 1.1 apart
+SAME_SHOT = 0.4  # what block matching may leave between frames that surely have no cut between them
 LEAST_JUMP, JUMP_RATIO = 0.1, 2.5  # by how much a cut exceeds the changes around it
 MATCHED_JUMP = 0.18  # or, in fast motion, what block matching leaves of them
 HELD_S = 0.5  # after a frame that is held for longer, the neighbours say little
@@ -37,6 +38,13 @@ def find_cuts(thumbnails: np.ndarray, times_s: np.ndarray) -> np.ndarray:
     pictures, deviations = standardised(pixels)
     cuts = _with_fades(_hard_cuts(thumbnails, pictures, times_s), pictures, deviations < BLANK_DEVIATION, times_s)
     return np.sort(np.array([*cuts, *_dissolves(pixels, pictures, times_s, cuts)], int))
+
+
+def look_alike(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two (H, W, 3) thumbnails differ by little but a slow motion, and are not blank."""
+    pictures, deviations = standardised(np.stack([one, other]).transpose(0, 3, 1, 2).astype(np.float32, order="C"))
+    apart = _matched_distance(*pictures.reshape(2, 3, *THUMBNAIL_SIZE[::-1]))
+    return bool(apart < SAME_SHOT and deviations.min() >= BLANK_DEVIATION)
 
 
 def standardised(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,18 +12,16 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from vimem.video.container import decoder_for, opened, packets
 from vimem.video.damage import Damage
 from vimem.video.display import scaled, show
 from vimem.video.frames import THUMBNAIL_SIZE
 from vimem.video.media import Keep, Skimmed
 from vimem.video.recovery import Render, intact_pictures
+from vimem.video.runs import decode_runs
 from vimem.video.scan import Video
 from vimem.video.timestamps import REORDER_FRAMES
 
 MAX_DECORD_BYTES = 50_000_000  # decord is handed the file's bytes, never its name
-THREADED_PIXELS = 10_000_000  # each codec thread holds frames of its own, so large ones get fewer threads
-NEVER_FLAG_FRAMES = ("hevc", "mjpeg", "prores", "dnxhd")  # so these decoders are asked to fail at any fault
 
 
 class _OutOfOrderError(Exception):
@@ -42,19 +40,37 @@ def decode(
 
     With `render`, what that makes of each frame takes the picture's place.
     """
-    done, by_decord, render = 0, render is None and suits_decord(video), render or at_working_size(video)
-    if not (video.holed.any() or video.before_gap.any()):
-        arguments = (video, wanted, threads, on_progress)
-        try:
-            for picture in with_decord(*arguments) if by_decord else with_pyav(*arguments, render):
-                yield picture
-                done += 1
-        except _OutOfOrderError:
-            video = replace(video, timed=False)
+    done = 0
+    try:
+        for picture in _quickly(video, wanted, threads, on_progress, render):
+            yield picture
+            done += 1
+    except _OutOfOrderError:
+        video = replace(video, timed=False)
     # The short cuts stop at the first doubt: some keyframes cannot start a decode, and some packets hold no frame of
     # their own. Decoding everything tells those apart from damage.
     if done < len(wanted):
-        yield from intact_pictures(video, wanted[done:], damage, on_progress, render)
+        yield from intact_pictures(video, wanted[done:], damage, on_progress, render or at_working_size(video))
+
+
+def seek(video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]) -> Iterator[Image.Image]:
+    with suppress(_OutOfOrderError):
+        yield from _quickly(video, wanted, threads, on_progress, may_seek=True)
+
+
+def _quickly(
+    video: Video,
+    wanted: np.ndarray,
+    threads: int,
+    on_progress: Callable[[], None],
+    render: Render | None = None,
+    may_seek: bool = False,
+) -> Iterator[Any]:
+    if video.holed.any() or video.before_gap.any():
+        return iter(())
+    if render is None and suits_decord(video):
+        return with_decord(video, wanted, threads, on_progress)
+    return with_pyav(video, wanted, threads, on_progress, render, may_seek)
 
 
 def at_working_size(video: Video) -> Render:
@@ -106,54 +122,25 @@ def with_decord(
 
 
 def with_pyav(
-    video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None], render: Render | None = None
+    video: Video,
+    wanted: np.ndarray,
+    threads: int,
+    on_progress: Callable[[], None],
+    render: Render | None = None,
+    may_seek: bool = False,
 ) -> Iterator[Any]:
     render, waiting = render or at_working_size(video), deque(wanted.tolist())
     unconfirmed: deque[tuple[int, Any]] = deque()  # a frame that these are predicted from may yet prove corrupt
     last_rank = -1
     with suppress(av.FFmpegError):
-        for rank, frame in _frames(video, wanted, threads, on_progress):
-            if frame.is_corrupt or (waiting and rank > waiting[0]):
+        for rank, frame in decode_runs(video, wanted, threads, on_progress, may_seek):
+            if (frame and frame.is_corrupt) or (waiting and rank > waiting[0]):
                 return
             if rank <= last_rank:
                 raise _OutOfOrderError
             last_rank = rank
-            if waiting and rank == waiting[0]:
+            if frame and waiting and rank == waiting[0]:
                 unconfirmed.append((waiting.popleft(), render(rank, frame)))
             while unconfirmed and unconfirmed[0][0] + REORDER_FRAMES < rank:
                 yield unconfirmed.popleft()[1]
         yield from (picture for _, picture in unconfirmed)
-
-
-def _frames(
-    video: Video, wanted: np.ndarray, threads: int, on_progress: Callable[[], None]
-) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Frames in the order shown, with their timeline indices: at least the `wanted` ones."""
-    is_wanted = np.isin(video.ranks, wanted) if video.timed else video.ranks >= 0
-    numbers = np.flatnonzero(is_wanted)
-    # A packet is needed if it lies between a wanted one and that one's keyframe.
-    begun, ended = (np.bincount(at, minlength=len(video.ranks) + 1) for at in (video.starts[numbers], numbers + 1))
-    needed = (begun - ended).cumsum() > 0
-
-    with opened(video.path) as container:
-        source = container.streams[video.stream].codec_context
-        assert isinstance(source, av.VideoCodecContext)
-        threads = min(threads, max(2, THREADED_PIXELS // max(1, source.width * source.height)))
-        strictness = "explode" if video.codec in NEVER_FLAG_FRAMES else "0"
-        codec = decoder_for(container, video.stream, threads, err_detect=strictness)
-        count = 0
-        for number, packet in zip(range(numbers[-1] + 1), packets(container, video.stream), strict=False):
-            on_progress()
-            if not needed[number]:
-                continue
-            packet.pts = int(video.ranks[number])  # the decoder hands it on to the packet's frame
-            if video.codec in ("h264", "hevc"):
-                codec.skip_frame = "DEFAULT" if is_wanted[number] else "NONREF"
-            frames = codec.decode(packet)
-            if not needed[number + 1]:
-                frames += codec.decode(None)
-                codec.flush_buffers()
-            for frame in frames:
-                if frame.pts is not None and frame.pts >= 0:
-                    yield frame.pts if video.timed else count, frame
-                    count += 1

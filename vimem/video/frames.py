@@ -15,9 +15,12 @@ SAMPLE_RATE_HZ = 16_000
 
 EVEN = tuple((index + 0.5) / 10 for index in range(10))
 KEY = (0.0, 0.5, 1.0)
+# Which EVEN frame may be replaced by which, of the same view. Two move back and two on, so that no trend is favoured.
+REPEATS = {2: 0, 3: 5, 6: 4, 7: 9}
 
 THUMBNAIL_SIZE = (48, 27)  # (width, height) at which frames are compared, whatever their shape
-Cuts = Literal["find"] | tuple[float, ...] | None  # where shots begin, in seconds; None leaves shots alone
+# Where shots begin, in seconds. None leaves shots alone. Cuts are unlikely in a short clip whose frames look alike.
+Cuts = Literal["find", "find if likely"] | tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Window(Span):
     frames: dict[Sampling, Frames]
     durations_s: np.ndarray  # (10,) the time that each of the EVEN frames stands for; 0 where it was passed over
     video_end_s: float
+    repeatable: tuple[int, ...] = ()  # those of REPEATS that look like their replacements, where that was asked
     number: int = 0  # among its file's windows, blank ones included
     note: str = ""  # what was done about the file's flaws so far; the last window's note is the file's
     sound: np.ndarray | None = None  # (samples,) float32 mono, where it was asked for and is not silent

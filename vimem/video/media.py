@@ -27,6 +27,10 @@ class Media:
     damage: Damage | None = None  # what decoding finds
     sound: "Sound | None" = None
     novelty: np.ndarray | None = None  # (frames,) known without decoding; it peaks where a shot begins
+    # Like `decode`, for a few frames anywhere. But it stops at any doubt, and counts no damage.
+    seek: Callable[[np.ndarray], Iterator[Image.Image]] = lambda _: iter(())
+    keyframes: np.ndarray | None = None  # their indices, if they come often and other frames take longer to decode
+    steady: bool = False  # its keyframes come at one interval, so its encoder put none at a cut
     quick_skim: Callable[[Keep], Iterator[Skimmed | None]] | None = None  # makes no picture that is not wanted
 
     def skim(self, keep: Keep) -> Iterator[Skimmed | None]:

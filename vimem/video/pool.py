@@ -14,7 +14,8 @@ from typing import NamedTuple, Self
 import joblib
 
 from vimem.errors import ClipError
-from vimem.video.frames import Cuts, Sampling, Window
+from vimem.shortcuts import EXACT, Shortcuts
+from vimem.video.frames import Cuts, Sampling, Source, Window
 from vimem.video.worker import HEARTBEAT
 
 READ_AHEAD_BYTES = 150_000_000
@@ -24,11 +25,12 @@ Event = Window | ClipError | None
 
 
 class Job(NamedTuple):
-    path: Path
+    source: Source  # a DecoderPool takes files alone
     samplings: Collection[Sampling]
     first: int = 0  # windows with a lower number are left out
     sound: bool = False
     cuts: Cuts = None
+    shortcuts: Shortcuts = EXACT
 
 
 # A fresh interpreter, where multiprocessing would fork CUDA's state or run the user's script again. -P keeps the
@@ -53,7 +55,7 @@ class DecoderPool:
     def __init__(self, jobs: Sequence[Job], workers: int | None = None) -> None:
         cores = joblib.cpu_count()
         self._workers = [_Worker() for _ in range(min(len(jobs), workers or cores))]
-        self._codec_threads = min(4, max(1, cores // max(1, len(self._workers))))
+        self._codec_threads = max(1, cores // max(1, len(self._workers)))
         self._jobs = deque(enumerate(jobs))
         self._unfinished = len(jobs)
         self._events: deque[tuple[int, Event]] = deque()
@@ -132,9 +134,9 @@ class _Worker:
 
     def read(self, job: Job, threads: int) -> Iterator[Event]:
         process = self._process = self._process or _start()
-        assert process.stdin and process.stdout
+        assert process.stdin and process.stdout and isinstance(job.source, Path)
         try:
-            process.stdin.write(pickle.dumps((job.path.absolute(), tuple(job.samplings), threads, *job[2:])))
+            process.stdin.write(pickle.dumps((job.source.absolute(), tuple(job.samplings), threads, *job[2:])))
             process.stdin.flush()
             while not self._killed:
                 self._silent_s, self._awaited = 0, True

@@ -1,6 +1,6 @@
 """A video, a still image or an array to windows of sampled frames."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,16 +9,17 @@ import numpy as np
 from PIL import Image
 
 from vimem.errors import ClipError
+from vimem.shortcuts import EXACT, Shortcuts
 from vimem.video.damage import Damage
 from vimem.video.frames import Cuts, Sampling, Source, Span, Window
 from vimem.video.images.still import check_file, from_image, open_image
 from vimem.video.media import Media
 from vimem.video.picture import resize, working_size
-from vimem.video.shots import ShotFinder, cut_after, fewer_positions, on_frames, spans_with_shots
+from vimem.video.planner import Decoded, Planner
+from vimem.video.shots import ShotFinder, cut_after, on_frames, spans_with_shots
+from vimem.video.slack import repeatable_slots
 from vimem.video.timeline import Timeline
-from vimem.video.window import JUDGES, Judged, Plan, make_window, weighed
-
-Decoded = Iterator[tuple[Span, Plan, dict[int, Image.Image | None]]]  # with at least the pictures that its plan lists
+from vimem.video.window import JUDGES, Judged, make_window, weighed
 
 
 def read_windows(
@@ -29,6 +30,7 @@ def read_windows(
     first: int = 0,
     sound: bool = False,
     cuts: Cuts = None,
+    shortcuts: Shortcuts = EXACT,
 ) -> Iterator[Window]:
     """Each window of `source` that shows a picture, in order of their starts and while the later ones are decoded.
 
@@ -37,28 +39,30 @@ def read_windows(
     shots' windows come too. A source that cannot be read raises ClipError, which can come after some windows.
     """
     if isinstance(source, Path):
-        opened = partial(_open, source, threads, on_progress, sound)
+        opened = partial(_open, source, threads, on_progress, sound, shortcuts.decord)
     else:
         opened = partial(_from_array, source) if isinstance(source, np.ndarray) else partial(from_image, source)
     media, samplings = opened(), (JUDGES, *samplings)
     timeline, begin = media.timeline, max(0, first - 1)  # a window's durations depend on the one before it
 
-    if cuts == "find" and len(timeline.times_s) == 1:
+    if isinstance(cuts, str) and len(timeline.times_s) == 1:
         cuts = ()
-    elif cuts == "find" and any(sampling.run > 1 for sampling in samplings):  # too many frames to hold until a cut
+    elif isinstance(cuts, str) and any(
+        sampling.run > 1 for sampling in samplings
+    ):  # too many frames to hold until a cut
         (finder := ShotFinder(media, None)).decode_until(timeline.end_s)
         media, cuts = opened(), tuple(finder.cuts_s)
-    if cuts == "find":
-        decoded, begin = _with_found_shots(media, samplings), 0
+    planner = Planner(media, samplings, shortcuts.slack)
+    if isinstance(cuts, str):
+        decoded, begin = planner.with_found_shots(cuts == "find if likely"), 0
     elif cuts is None:
-        decoded = _of_spans(media, samplings, [Span(*span) for span in timeline.windows()[begin:]])
+        decoded = planner.of_spans([Span(*span) for span in timeline.windows()[begin:]])
     else:
         cuts_s, begin = on_frames(timeline, cuts), 0
-        spans = spans_with_shots(timeline, lambda after_s, _: cut_after(cuts_s, after_s))
-        decoded = _of_spans(media, samplings, list(spans))
+        decoded = planner.of_spans(list(spans_with_shots(timeline, lambda after_s, _: cut_after(cuts_s, after_s))))
 
     previous = None
-    for window in weighed(_windows(media, decoded, begin), timeline, media.novelty):
+    for window in weighed(_windows(media, decoded, begin, shortcuts.repeats), timeline, media.novelty):
         if previous:
             yield previous
         previous = window if window.number >= first else None
@@ -69,72 +73,28 @@ def read_windows(
         raise ClipError(f"blank: {which} one flat colour")
 
 
-def _windows(media: Media, decoded: Decoded, first_number: int) -> Iterator[Judged]:
+def _windows(media: Media, decoded: Decoded, first_number: int, repeats: bool) -> Iterator[Judged]:
     for number, (span, plan, pictures) in enumerate(decoded, first_number):
         intact = {index: picture for index, picture in pictures.items() if picture is not None}
         if judged := make_window(media.timeline, span, plan, intact):
             sound = media.sound.between(span.start_s, span.end_s) if media.sound else None
-            yield replace(judged, window=replace(judged.window, number=number, note=media.full_note(), sound=sound))
+            slots = repeatable_slots(judged.indices, intact, media.keyframes) if repeats and span.regular else []
+            window = replace(judged.window, repeatable=tuple(slots), number=number, note=media.full_note(), sound=sound)
+            yield replace(judged, window=window)
 
 
-def _plan(timeline: Timeline, samplings: Iterable[Sampling], span: Span) -> Plan:
-    places = {} if span.regular else fewer_positions(span.end_s - span.start_s)
-    moved = {one: replace(one, positions=tuple(places.get(at, at) for at in one.positions)) for one in samplings}
-    return {sampling: timeline.choose(moved[sampling], span.start_s, span.end_s) for sampling in moved}
-
-
-def _indices(plans: Iterable[Plan]) -> np.ndarray:
-    return np.unique(np.concatenate([indices for plan in plans for indices in plan.values()]))
-
-
-def _forget_before(pictures: dict[int, Image.Image | None], first: int) -> None:
-    for index in [index for index in pictures if index < first]:
-        del pictures[index]
-
-
-def _of_spans(media: Media, samplings: Collection[Sampling], spans: list[Span]) -> Decoded:
-    if not (plans := [_plan(media.timeline, samplings, span) for span in spans]):
-        return
-    wanted = _indices(plans)
-    decoded = zip(wanted.tolist(), media.decode(wanted), strict=True)
-    pictures: dict[int, Image.Image | None] = {}
-    for span, plan in zip(spans, plans, strict=True):
-        _forget_before(pictures, int(media.timeline.on_screen(span.start_s)))
-        last = _indices([plan])[-1]
-        while last not in pictures:
-            pictures.update([next(decoded)])
-        yield span, plan, pictures
-    next(decoded, None)  # lets the decoder finish, and so count any damage after the last frame that was wanted
-
-
-def _with_found_shots(media: Media, samplings: Collection[Sampling]) -> Decoded:
-    """In one pass. The regular windows get the very frames that they would without shots."""
-    timeline = media.timeline
-    finder = ShotFinder(
-        media, _indices(_plan(timeline, samplings, Span(*span)) for span in timeline.windows()).tolist()
-    )
-    for span in spans_with_shots(timeline, finder.next_cut):
-        finder.decode_until(span.end_s)
-        _forget_before(finder.pictures, int(timeline.on_screen(span.start_s)))
-        plan = _plan(timeline, samplings, span)
-        kept = np.array([index for index in finder.pictures if timeline.times_s[index] < span.end_s])
-        if not span.regular and len(kept):
-            kept = kept[len(kept) > 2 :]  # a shot's first frame may be half of a dissolve
-            plan = {sampling: kept[np.abs(kept - at[:, None]).argmin(1)] for sampling, at in plan.items()}
-        yield span, plan, finder.pictures
-
-
-def _open(path: Path, threads: int, on_progress: Callable[[], None], sound: bool) -> Media:
+def _open(path: Path, threads: int, on_progress: Callable[[], None], sound: bool, decord: bool) -> Media:
     check_file(path)
     if image := open_image(path, on_progress):
         return image
 
     # Stills and arrays have no need of FFmpeg, which is slow to load.
-    from vimem.video.decode import decode, skim, suits_decord
+    from vimem.video.decode import decode, seek, skim, suits_decord
     from vimem.video.scan import scan
     from vimem.video.sound import Sound
 
     video = scan(path, on_progress)
+    video = video if decord else replace(video, plain_vp8=False)
     damage = Damage(video.timeline, video.length_s, video.cut_short)
     return Media(
         video.timeline,
@@ -142,6 +102,9 @@ def _open(path: Path, threads: int, on_progress: Callable[[], None], sound: bool
         damage=damage,
         sound=Sound(video, on_progress) if sound else None,
         novelty=video.novelty,
+        seek=partial(seek, video, threads=threads, on_progress=on_progress),
+        keyframes=video.keyframes,
+        steady=video.steady,
         quick_skim=None
         if suits_decord(video)
         else partial(skim, video, damage=damage, threads=threads, on_progress=on_progress),

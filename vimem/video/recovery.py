@@ -75,7 +75,7 @@ def intact_pictures(
 
 def _every_rank(video: Video, wanted: set[int], frames: Iterator[av.VideoFrame], render: Render) -> Iterator[_Shown]:
     """What is on screen at each index of the timeline. A packet that gives no frame repeats the one before."""
-    packet_of = np.argsort(video.ranks)[np.count_nonzero(video.ranks < 0) :].tolist()
+    packet_of = video.shown_packets.tolist()
     most_held = np.inf if video.codec == "mpeg4" else MAX_HELD_FRAMES  # MPEG-4 may mark any frame as a repeat
     keyframe = last_key = 0
     held_rank, held = -1, None

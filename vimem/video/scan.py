@@ -19,6 +19,7 @@ from vimem.video.container import (
     packets,
     pick_stream,
 )
+from vimem.video.frames import LONGEST_CLIP_S
 from vimem.video.headers import Headers, read_headers
 from vimem.video.picture import working_size
 from vimem.video.timeline import DEFAULT_FRAME_S, Timeline
@@ -46,6 +47,11 @@ class Video:
     ranks: np.ndarray  # (packets,) each one's index in the timeline, or -1 if it shows no frame
     starts: np.ndarray  # (packets,) the keyframe packet from which each one can be decoded
     novelty: np.ndarray  # (frames,) see Media
+    steady: bool  # see Media
+    keyframes: np.ndarray | None  # see Media
+    pts_s: np.ndarray  # (packets,) as the file gives them
+    lengths_bytes: np.ndarray  # (packets,)
+    shown_packets: np.ndarray  # (frames,) the number of each one's packet
     holed: np.ndarray  # (packets,) those with bytes that are known to be wrong
     before_gap: np.ndarray  # (packets,) those after which data was lost
     timed: bool  # False if only decoding every frame reveals their order
@@ -109,6 +115,9 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
         and timed
         and np.array_equal(ranks, np.arange(len(ranks)))
     )
+    shown = np.argsort(ranks)[np.count_nonzero(ranks < 0) :]
+    lengths_bytes, keys = headers.lengths_bytes[shown], np.flatnonzero(headers.keys[shown])
+    longest_gap_s = np.diff(timeline.times_s[keys], prepend=0, append=timeline.end_s).max()
     return Video(
         path=path,
         stream=stream.index,
@@ -118,7 +127,12 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
         origin_s=float(np.nan_to_num(headers.pts_s[ranks.tolist().index(0)])),
         ranks=ranks,
         starts=starts,
-        novelty=_novelty(headers, ranks),
+        novelty=_novelty(lengths_bytes, keys),
+        steady=len(set(np.diff(keys).tolist())) <= 1,
+        keyframes=keys if timed and len(keys) < len(shown) and longest_gap_s <= LONGEST_CLIP_S else None,
+        pts_s=headers.pts_s,
+        lengths_bytes=headers.lengths_bytes,
+        shown_packets=shown,
         holed=headers.holed,
         before_gap=before_gap,
         timed=timed,
@@ -128,10 +142,8 @@ def _describe(path: Path, stream: av.VideoStream, headers: Headers, on_progress:
     )
 
 
-def _novelty(headers: Headers, ranks: np.ndarray) -> np.ndarray:
+def _novelty(lengths: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The first frame of a shot cannot be predicted from those before it, so its packet is large."""
-    shown = np.argsort(ranks)[np.count_nonzero(ranks < 0) :]
-    lengths, keys = headers.lengths_bytes[shown], np.flatnonzero(headers.keys[shown])
     if len(keys) == len(lengths):  # none is predicted, so it is the change in size that tells
         return np.abs(np.diff(lengths, prepend=lengths[0]))
     gaps = np.diff(keys)

@@ -102,6 +102,9 @@ def weighed(windows: Iterable[Judged], timeline: Timeline, novelty: np.ndarray |
         if one is None or other is None or distance(one, other) > OTHER_SHOT:
             edge_s = np.linspace(after.window.start_s, after.window.end_s, len(EVEN) + 1)[next_slot]
             shift_s = timeline.times_s[first + 1 + novelty[first + 1 : last + 1].argmax()] - edge_s
+            # With slack, a frame may lie outside its tenth, and the cut beyond all the time that it stands for.
+            least_s = -before.window.durations_s[slot] if one is not None else -np.inf
+            shift_s = np.clip(shift_s, least_s, after.window.durations_s[next_slot] if other is not None else np.inf)
             before.window.durations_s[slot] += shift_s * (one is not None)
             after.window.durations_s[next_slot] -= shift_s * (other is not None)
 
