@@ -16,7 +16,7 @@ from scripts.bench.inputs import Inputs
 from scripts.bench.random_weights import write_backbones
 from scripts.bench.timing import Timing, timed
 from scripts.bench.training import overrides
-from vimem.features.c3d import C3dNetwork
+from vimem.backbones.c3d import C3dNetwork
 
 PYTHON = (sys.executable, "-m")
 ROWS = ("clips", "start", "large", "options", "avx2", "stills", "features", "networks", "training", "devices")
@@ -87,9 +87,9 @@ class Bench:
 
     def avx2(self) -> None:
         for codec in ("phone", "vp8"):
-            arguments = (self.inputs.clips(self.some, codec), "--device", "cpu")
+            arguments = (self.inputs.clips(2 * self.some, codec), "--device", "cpu")
             ours, exact = self.predict(*arguments, **AVX2), self.predict(*arguments, "--exact", **AVX2)
-            show(f"AVX2, {self.some} clips, {KINDS[codec]}, against --exact", ours, exact)
+            show(f"AVX2, {2 * self.some} clips, {KINDS[codec]}, against --exact", ours, exact)
 
     def stills(self) -> None:
         folder = self.inputs.stills(count := 4 * self.args.clips)

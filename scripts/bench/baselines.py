@@ -82,7 +82,7 @@ def paper_features(clips: list[Path]) -> None:
     import timm
     from skimage.feature import hog
 
-    from vimem.features.c3d import C3dNetwork
+    from vimem.backbones.c3d import C3dNetwork
 
     def read(path: Path, numbers: list[int], size: tuple[int, int]) -> np.ndarray:
         """Grabs its way forward, and seeks only over long gaps, where that is quicker."""

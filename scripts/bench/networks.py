@@ -66,7 +66,7 @@ def computing(clip: Path, *features: Feature) -> Work:
     window = replace(window, sound=sound)
     last_blocks = {one.backbones[0]: {one.last_blocks} for one in features if one.last_blocks}
     for feature in features:
-        feature.load(DEVICE)
+        feature.prepare(DEVICE, USUAL.int8)
 
     def compute() -> None:
         batch = Batch([window], DEVICE, [0], USUAL, last_blocks=last_blocks)

@@ -11,7 +11,7 @@ def run_feature():
 
     def run(feature, source):
         device, window = torch.device("cpu"), next(read_windows(source, feature.samplings))
-        feature.load(device)
+        feature.prepare(device)
         with torch.no_grad():
             return feature(Batch([window], device, [0]))[0].float().numpy(), window.frames[feature.samplings[0]].pixels
 

@@ -196,7 +196,7 @@ def test_the_backbone_sees_each_frame_once(photos, monkeypatch, still, expected)
     window = next(read_windows(source, {sampling for feature in features for sampling in feature.samplings}))
     batch = Batch([window], CPU, [0])
     for feature in features:
-        feature.load(CPU)
+        feature.prepare(CPU)
         feature(batch)
     assert len(seen) == expected
 

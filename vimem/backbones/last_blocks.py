@@ -1,28 +1,46 @@
 """The last blocks of a built-in vision transformer, as the part that is fine-tuned."""
 
 import math
-from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
 
-from vimem.backbones.transformer import normalised
-from vimem.backbones.vit import Vit
+from vimem.backbones.transformer import Block, normalised
+from vimem.backbones.vit import load_blocks
+from vimem.backbones.vit_configs import VITS
 
 
 class LastBlocks(nn.Module):
-    """A copy of them, and a linear head on the CLS token and the mean patch token."""
+    """The blocks, and a linear head on the CLS token and the mean patch token."""
 
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, vit: Vit, count: int, outputs: int) -> None:
+    def __init__(
+        self,
+        backbone: str,
+        count: int,
+        outputs: int,
+        dtype: torch.dtype,
+        fitted: dict[str, Tensor] | None = None,
+        int8: bool = False,
+    ) -> None:
+        """`fitted` holds a head to take on, and low-rank adapters: NAME.up @ NAME.down is added to the weight NAME."""
         super().__init__()
-        self.blocks, self.has_cls_token = deepcopy(vit.blocks[-count:]), vit.has_cls_token
-        width, like = 2 * len(vit.norm_post.weight), vit.norm_post.weight
+        config, tensors = VITS[backbone], fitted or {}
+
+        def adapt(block: Block, number: int) -> None:
+            for name, own in block.state_dict(prefix=f"blocks.{number}.").items():
+                if f"{name}.up" in tensors:
+                    own.copy_(torch.addmm(own.float(), tensors[f"{name}.up"], tensors[f"{name}.down"]))
+
+        self.blocks = load_blocks(backbone, range(config.depth - count, config.depth), dtype, int8, adapt)
+        self.has_cls_token, like = config.has_cls_token, self.get_parameter("blocks.0.norm_1.weight")
+        width = 2 * len(like)
         self.register_buffer("mean", like.new_zeros(width))
         self.register_buffer("gain", like.new_ones(width))
         self.slopes, self.offsets = nn.Parameter(like.new_zeros(width, outputs)), nn.Parameter(like.new_zeros(outputs))
+        self.load_state_dict({name: one for name, one in tensors.items() if "." not in name}, strict=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(..., tokens, width) -> (..., outputs)."""
@@ -42,11 +60,3 @@ class LastBlocks(nn.Module):
             x, _ = block(x)
         last, _ = self.blocks[-1](x, cls_only=self.has_cls_token)
         return torch.cat([normalised(last).mean(1), normalised(x[:, first_patch:]).mean(1)], 1)
-
-    def merge(self, tensors: dict[str, Tensor]) -> None:
-        """Take on a fitted head, and add each low-rank adapter, NAME.up @ NAME.down, to its layer's weights."""
-        for name, own in self.state_dict().items():
-            if name in tensors:
-                own.copy_(tensors[name])
-            elif f"{name}.up" in tensors:
-                own.copy_(torch.addmm(own.float(), tensors[f"{name}.up"], tensors[f"{name}.down"]))

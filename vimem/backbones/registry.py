@@ -13,7 +13,7 @@ from vimem.backbones.hub import is_repository, pinned
 from vimem.backbones.hub_encoders import SoundEncoder, TextEncoder, XClip
 from vimem.backbones.hub_images import hub_backbone, hub_picture
 from vimem.backbones.inception import InceptionV3
-from vimem.backbones.int8 import in_int8, takes_int8
+from vimem.backbones.int8 import takes_int8
 from vimem.backbones.vit import Vit
 from vimem.backbones.vit_configs import VITS
 from vimem.backbones.whisper import Whisper
@@ -40,16 +40,14 @@ _loading = threading.Lock()
 def load_backbone(name: str, device: torch.device, kind: str = "image", int8: bool = False) -> Any:
     """`int8` allows that precision, for the backbones and devices that it suits."""
     with _loading:
-        network = _loaded(kind, name, device, network_dtype(device))
-        return _in_int8(network, name) if int8 and takes_int8(name, device) else network
-
-
-_in_int8 = cache(in_int8)
+        return _loaded(kind, name, device, network_dtype(device), int8 and takes_int8(name, device))
 
 
 @cache
-def _loaded(kind: str, name: str, device: torch.device, dtype: torch.dtype) -> Backbone:
+def _loaded(kind: str, name: str, device: torch.device, dtype: torch.dtype, int8: bool) -> Backbone:
     with plain_autograd(), torch.random.fork_rng(devices=[]):  # layers draw weights before they are given theirs
+        if int8:
+            return Vit(name, dtype, int8).frozen_on(device)
         built = BUILT_IN[kind][name](dtype) if name in BUILT_IN[kind] else FROM_HUB[kind](name, dtype)
         return built.frozen_on(device)
 

@@ -6,7 +6,7 @@ straight from their published tensors. The tests hold the outputs to those libra
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import torch
@@ -15,6 +15,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 HEAD_WIDTH = 64
+LAYERS = ("qkv", "out", "fc1", "fc2")  # a block's matrix products
 # CLIP's activation, x * sigmoid(1.702 x), is one SiLU between weights that are scaled by this and by its inverse.
 # Saved heads and adapters were fitted to the scaled weights.
 QUICK_GELU = 1.702
@@ -63,18 +64,19 @@ def normalised(tokens: Tensor) -> Tensor:
     return F.layer_norm(tokens, tokens.shape[-1:])
 
 
-def read_state(path: Path, renames: dict[str, str], dtype: torch.dtype, quick_gelu: bool = False) -> dict[str, Tensor]:
-    """A file's tensors under our names. Only those that match the first of `renames` are read.
+def read_state(
+    path: Path, renames: dict[str, str], dtype: torch.dtype, quick_gelu: bool = False, part: str = ""
+) -> dict[str, Tensor]:
+    """A file's tensors under our names: those that match the first of `renames`, and once renamed match `part`.
 
     The blocks' and the patches' matrix products come in `dtype`, and all else in 32 bits.
     """
     published = {}
     with safe_open(path, "pt") as file:
-        for key in filter(re.compile(next(iter(renames))).match, file.keys()):
-            tensor = file.get_tensor(key)
-            for pattern, replacement in renames.items():
-                key = re.sub(pattern, replacement, key)
-            published[key] = tensor
+        for original in filter(re.compile(next(iter(renames))).match, file.keys()):
+            key = reduce(lambda name, rename: re.sub(*rename, name), renames.items(), original)
+            if re.match(part, key):
+                published[key] = file.get_tensor(original)
 
     state = {}
     for key, tensor in published.items():

@@ -1,30 +1,33 @@
 """The built-in vision transformers: CLIP, SigLIP and DINOv2."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vimem.backbones.base import Encoding, ImageBackbone
+from vimem.backbones.int8 import to_int8
 from vimem.backbones.published import weights_file
 from vimem.backbones.transformer import Activation, Block, Linear, attend, normalised, read_state, silu
 from vimem.backbones.vit_configs import VITS
 
+LOADING_THREADS = 2
 ACTIVATION_FLOOR = 0.3  # the square root of an MLP activation is taken above this; SiLU's least value is -0.28
 
 
 class Vit(ImageBackbone):
     pixel_moments: Tensor
 
-    def __init__(self, name: str, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, dtype: torch.dtype, int8: bool = False) -> None:
         super().__init__()
         self.config = config = VITS[name]
-        state = read_state(weights_file(name), config.renames, dtype, quick_gelu=config.activation is silu)
+        state = read_state(weights_file(name), config.renames, dtype, part=r"\D")
         width, _, self.patch_px, _ = state["patch.weight"].shape
         state["patch.weight"] = state["patch.weight"].flatten(1)
-        self.has_cls_token = "cls_token" in state
+        self.has_cls_token = config.has_cls_token
         if self.has_cls_token:
             state["position"] = _resized(state["position"].view(-1, width), config.picture.size[0] // self.patch_px)
 
@@ -32,10 +35,10 @@ class Vit(ImageBackbone):
             self.register_parameter(key, nn.Parameter(state[key]))
         self.patch = Linear(3 * self.patch_px**2, width, bias="patch.bias" in state)
         self.norm_pre = nn.LayerNorm(width, config.epsilon) if "norm_pre.weight" in state else nn.Identity()
-        self.blocks = nn.ModuleList(Block(width, config.activation, config.epsilon) for _ in range(config.depth))
         self.norm_post = nn.LayerNorm(width, config.epsilon)
         self.head = None if self.has_cls_token else AttentionPooling(width, config.activation, config.epsilon)
         self.load_state_dict(state, assign=True)
+        self.blocks = load_blocks(name, range(config.depth), dtype, int8)
         moments = torch.tensor([config.pixel_mean, config.pixel_std], dtype=torch.float32)
         self.register_buffer("pixel_moments", 255 * moments[..., None], persistent=False)
 
@@ -74,6 +77,27 @@ class Vit(ImageBackbone):
             torch.cat(maps, 2).unflatten(1, patches.shape[1:3]),
             tokens,
         )
+
+
+def load_blocks(
+    name: str, numbers: range, dtype: torch.dtype, int8: bool = False, adapt: Callable[[Block, int], None] | None = None
+) -> nn.ModuleList:
+    """Each is read, changed by `adapt` and converted by itself, so that the file's weights are never all in memory."""
+    config, path = VITS[name], weights_file(name)
+
+    def load(number: int) -> Block:
+        state = read_state(path, config.renames, dtype, config.activation is silu, rf"{number}\.")
+        state = {key.removeprefix(f"blocks.{number}."): tensor for key, tensor in state.items()}
+        block = Block(len(state["out.weight"]), config.activation, config.epsilon)
+        block.load_state_dict(state, assign=True)
+        if adapt:
+            adapt(block, numbers.index(number))
+        if int8:
+            to_int8(block, name, number)
+        return block
+
+    with ThreadPoolExecutor(LOADING_THREADS) as pool:
+        return nn.ModuleList(pool.map(load, numbers))
 
 
 class AttentionPooling(nn.Module):

@@ -34,6 +34,7 @@ class VitConfig:
     picture: Picture
     depth: int
     layers: Layers
+    has_cls_token: bool = True
 
 
 OPEN_CLIP_BLOCKS = {
@@ -80,6 +81,7 @@ VITS = {
         Picture((224, 224), whole=True, cropped=False),  # it learnt from whole pictures, and does worse on crops
         12,
         OF_TWELVE,
+        has_cls_token=False,
     ),
     "dinov2": VitConfig(
         {

@@ -67,7 +67,7 @@ def stream(
         events = _decode(jobs, stack)
         with plain_autograd():
             for feature in features:
-                feature.load(device)
+                feature.prepare(device, shortcuts.int8)
         stack.callback(torch.set_num_threads, all_threads)
         executor = ThreadPoolExecutor(
             parallel_batches, initializer=torch.set_num_threads, initargs=(cores // parallel_batches,)

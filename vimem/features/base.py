@@ -55,10 +55,14 @@ class Feature(ABC):
     def __call__(self, batch: Batch) -> Tensor:
         """(B, D), or (B, T, D) for a sequence in time, in the type that the cache and the model hold."""
 
-    def load(self, device: torch.device) -> None:
-        """Bring in any weights. Called only when something is left to compute, while the first clips decode."""
+    def load(self, device: torch.device) -> None:  # noqa: B027 (most features have none)
+        """Bring in its own weights. Called only when something is left to compute, while the first clips decode."""
+
+    def prepare(self, device: torch.device, int8: bool = False) -> None:
+        """Bring in its backbones, in the precision that its batches will ask for, and its own weights."""
         for name in self.backbones:
-            load_backbone(name, device)
+            load_backbone(name, device, int8=int8)
+        self.load(device)
 
     def settings(self) -> dict[str, Any]:
         """The arguments that build this feature again."""

@@ -1,16 +1,15 @@
 """A fine-tuned backbone's score for ten evenly spaced frames, and the tokens from which it is trained."""
 
-import threading
 from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from vimem.backbones.int8 import in_int8, takes_int8
+from vimem.backbones.int8 import takes_int8
 from vimem.backbones.last_blocks import LastBlocks
-from vimem.backbones.registry import load_backbone
 from vimem.backbones.vit_configs import VITS
+from vimem.device import network_dtype
 from vimem.errors import VimemError
 from vimem.features.base import Feature
 from vimem.features.batch import Batch
@@ -19,8 +18,6 @@ from vimem.features.head import Head
 from vimem.video.frames import Sampling
 
 FINETUNE = "finetune"
-
-_converting = threading.Lock()  # batches run on several threads
 
 
 @dataclass(eq=False)
@@ -54,16 +51,17 @@ class FineTuned(Feature):
     def __post_init__(self) -> None:
         self.backbones, self.samplings = self.head.backbones, views_of(*self.head.backbones)
         self.last_blocks = self.blocks
-        self._networks: dict[torch.device, LastBlocks] = {}
-        self._int8_network: LastBlocks | None = None
+        self._networks: dict[tuple[torch.device, bool], LastBlocks] = {}
 
-    def load(self, device: torch.device) -> None:
-        if device not in self._networks:
+    def prepare(self, device: torch.device, int8: bool = False) -> None:
+        super().prepare(device, int8)
+        if (device, int8) not in self._networks:
+            fitted = {key: torch.tensor(array).float() for key, array in self.head.arrays.items()}
+            name, tasks = self.backbones[0], len(fitted["offsets"])
             network = LastBlocks(
-                load_backbone(self.backbones[0], device), self.blocks, len(self.head.arrays["offsets"])
+                name, self.blocks, tasks, network_dtype(device), fitted, int8 and takes_int8(name, device)
             )
-            network.merge(self.head.on(device))
-            self._networks[device] = network.requires_grad_(False)
+            self._networks[device, int8] = network.requires_grad_(False).to(device)
 
     def __call__(self, batch: Batch) -> Tensor:
         """(B, 10, tasks), standardised."""
@@ -71,14 +69,6 @@ class FineTuned(Feature):
         return torch.stack(views, 2).flatten(1, 2)
 
     def _of_view(self, batch: Batch, sampling: Sampling, half: int | None) -> Tensor:
-        int8 = batch.shortcuts.int8 and takes_int8(self.backbones[0], batch.device)
-        network = self._in_int8() if int8 else self._networks[batch.device]
+        network = self._networks[batch.device, batch.shortcuts.int8]
         then = network if half is None else partial(network.on_half, view=half)
         return batch.encode(self.backbones[0], sampling, self.blocks, then)
-
-    def _in_int8(self) -> LastBlocks:
-        with _converting:
-            if self._int8_network is None:
-                name, network = self.backbones[0], self._networks[torch.device("cpu")]
-                self._int8_network = in_int8(network, name, VITS[name].depth - self.blocks)
-            return self._int8_network

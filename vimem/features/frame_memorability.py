@@ -29,10 +29,10 @@ class FrameMemorability(Feature):
             self.last_blocks, halved = int(arrays["blocks"]), bool(arrays["half_tokens"])
             self._finetuned = FineTuned(Head(self.backbones[:1], adapters), self.last_blocks, halved)
 
-    def load(self, device: torch.device) -> None:
-        super().load(device)
+    def prepare(self, device: torch.device, int8: bool = False) -> None:
+        super().prepare(device, int8)
         if self._finetuned:
-            self._finetuned.load(device)
+            self._finetuned.prepare(device, int8)
 
     def __call__(self, batch: Batch) -> Tensor:
         scores, share = self.regression(batch), self.head.on(batch.device).get("share", 0.0)

@@ -17,7 +17,7 @@ class Inception(Feature):
     samplings = (FRAMES,)
     backbones = ("inception",)
 
-    def load(self, device: torch.device) -> None:
+    def prepare(self, device: torch.device, int8: bool = False) -> None:
         self.network = load_backbone("inception", device, "classifier")
 
     def __call__(self, batch: Batch) -> Tensor:

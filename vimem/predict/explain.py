@@ -15,7 +15,7 @@ from vimem.features.screening import SCREENING
 from vimem.model.bundle import Bundle
 from vimem.model.inputs import Inputs
 from vimem.model.windows import NEVER, score_windows
-from vimem.predict.maps import EVERY_FRAME, frame_maps, scores_as_stills
+from vimem.predict.maps import EVERY_FRAME, frame_maps, scores_as_stills, traces_whole_clips
 from vimem.predict.request import Request
 from vimem.results import ClipResult, ClipScore
 from vimem.video.frames import EVEN, Cuts, Sampling, Window
@@ -45,7 +45,8 @@ class Explainer:
 
     def traces(self, batch: Batch) -> bool:
         """Of a whole clip every frame is shown. Of other windows one is at most, which is cheaper to encode again."""
-        return self._with_frames and any(window.share == 1 for window in batch.windows)
+        whole = any(window.share == 1 for window in batch.windows)
+        return self._with_frames and whole and traces_whole_clips(self._bundle)
 
     def cuts(self, source: int) -> Cuts:
         return self._requests[source].cuts

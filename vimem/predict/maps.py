@@ -24,6 +24,8 @@ from vimem.video.frames import EVEN, Frames, Window
 
 EVERY_FRAME, ONE_FRAME = replace(FRAMES, positions=EVEN), replace(FRAMES, positions=(0.5,))
 REGION_GRID = (28, 28)
+SIZES = {"saliency": MAP_SIZE, "regions": REGION_GRID}
+LARGE_FRAMES_AT_ONCE = 2
 
 Chosen = list[tuple[int, int]]  # the row of a window in its batch, and one of its ten frames
 
@@ -37,6 +39,28 @@ def frame_maps(bundle: Bundle, batch: Batch, inputs: Inputs, chosen: Chosen) -> 
     """By row, the `saliency` of its chosen frames, and their `regions` if the model has any."""
     if not (chosen and bundle.saliency):
         return {}
+    step = len(chosen) if traces_whole_clips(bundle) else LARGE_FRAMES_AT_ONCE
+    parts = [_maps(bundle, batch, inputs, chosen[first : first + step]) for first in range(0, len(chosen), step)]
+    maps = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+
+    places = defaultdict(list)
+    for place, (row, _) in enumerate(chosen):
+        places[row].append(place)
+    return {
+        row: {
+            name: _over_whole_frame(one[at], batch.windows[row].picture_box, SIZES[name]) for name, one in maps.items()
+        }
+        for row, at in places.items()
+    }
+
+
+def traces_whole_clips(bundle: Bundle) -> bool:
+    """CLIP has 50 tokens. For the other backbones, the gradients of ten frames would take most of a gigabyte."""
+    return {name for feature in bundle.features.values() for name in feature.backbones} & VITS.keys() <= {"clip"}
+
+
+def _maps(bundle: Bundle, batch: Batch, inputs: Inputs, chosen: Chosen) -> dict[str, Tensor]:
+    assert bundle.saliency
     usable = {key: encodings for key, encodings in batch.encoded.items() if batch.trace or key[1] != ONE_FRAME.fit}
     stills = replace(_stills(batch, chosen), trace=True, encoded=usable)
     with torch.enable_grad():
@@ -46,18 +70,9 @@ def frame_maps(bundle: Bundle, batch: Batch, inputs: Inputs, chosen: Chosen) -> 
         else:
             scores = _scores(bundle, stills, inputs[torch.tensor([row for row, _ in chosen])])
         regions = _regions(bundle, stills, scores)
-    saliency = bundle.saliency.density(stills, ONE_FRAME)[:, 0]
-
-    places = defaultdict(list)
-    for place, (row, _) in enumerate(chosen):
-        places[row].append(place)
-    maps = {"saliency": (saliency, MAP_SIZE)} | ({} if regions is None else {"regions": (regions, REGION_GRID)})
-    return {
-        row: {
-            name: _over_whole_frame(one[at], batch.windows[row].picture_box, size) for name, (one, size) in maps.items()
-        }
-        for row, at in places.items()
-    }
+    return {"saliency": bundle.saliency.density(stills, ONE_FRAME)[:, 0]} | (
+        {} if regions is None else {"regions": regions}
+    )
 
 
 def _stills(batch: Batch, chosen: Chosen) -> Batch:

@@ -22,6 +22,7 @@ from hydra.version import setbase
 from omegaconf import DictConfig, OmegaConf
 
 from vimem.errors import VimemError, as_command
+from vimem.imports import collector_paused
 from vimem.packaged import CONF
 from vimem.train import find_current
 from vimem.train.config import Trial, checked_trials
@@ -103,7 +104,8 @@ def _launch(command: Command, overrides: list[str], multirun: bool) -> None:
         _sweep(hydra, command, config, overrides)
         return
     check_single_run(parsed)
-    checked_trials([config], command.schema, hydra.config_loader, sweep=False)
+    with collector_paused():  # the checks import torch and Lightning
+        checked_trials([config], command.schema, hydra.config_loader, sweep=False)
     folder = output_folder(config, "run", overrides)
     with removed_if_unused(folder):
         hydra.run(command.config_name, partial(_single_run, command.job), [*overrides, _pinned("run", folder)])

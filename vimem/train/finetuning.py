@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from vimem.backbones.last_blocks import LastBlocks
-from vimem.backbones.vit import Vit
+from vimem.backbones.transformer import LAYERS
 from vimem.features.finetune import FineTuned
 from vimem.features.head import Head
 from vimem.train.features import CachedTokens
 
-ADAPTED_LAYERS = ["qkv", "out", "fc1", "fc2"]
 SCALING_ROWS = 64  # whose frozen embeddings set the scale of the head's inputs
 HEAD_GAIN = 0.15  # the head learns at this share of the adapters' rate
 QUICK_FRAMES = [4, 5]  # one of each view, for the validation after each epoch
@@ -23,13 +22,13 @@ class FineTuner(nn.Module):
 
         super().__init__()
         self.settings = settings
-        self.network = network = LastBlocks(Vit(settings.backbone, torch.float32), settings.blocks, tasks)
+        self.network = network = LastBlocks(settings.backbone, settings.blocks, tasks, torch.float32)
         with torch.no_grad():
             rows = training_rows[:: max(1, len(training_rows) // SCALING_ROWS)]
             embeddings = network.embed(tokens[rows][:, QUICK_FRAMES[0]])
             network.mean.copy_(embeddings.mean(0))
             network.gain.copy_(HEAD_GAIN / embeddings.std(0).clamp(min=0.01))
-        config = LoraConfig(r=settings.rank, lora_alpha=settings.rank, target_modules=ADAPTED_LAYERS)
+        config = LoraConfig(r=settings.rank, lora_alpha=settings.rank, target_modules=list(LAYERS))
         inject_adapter_in_model(config, network.blocks)  # which freezes all else in them
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -57,7 +56,7 @@ class FineTuner(nn.Module):
         return torch.stack(rows)
 
     def as_feature(self) -> FineTuned:
-        """Only the adapters and the head, which `LastBlocks.merge` takes."""
+        """Only the adapters and the head, which `LastBlocks` takes."""
         arrays = {}
         for name, tensor in self.network.state_dict().items():
             layer, is_adapter, rest = name.partition(".lora_")

@@ -36,9 +36,10 @@ def check_settings(config: DictConfig, schema: type = Training) -> None:
     import_plugins(settings.get("plugins", []))
     for name, given in settings["features"].items():  # these last, as they import torch and Lightning
         check_feature(name, {key: value for key, value in (given or {}).items() if value is not None})
-    for name, given in settings.get("logger", {}).items():
-        _check_logger(f"logger.{name}", given)
-    _check_targets(settings)
+    if schema is Training:  # an extraction uses none of these
+        for name, given in settings.get("logger", {}).items():
+            _check_logger(f"logger.{name}", given)
+        _check_targets(settings)
 
 
 def check_devices(config: DictConfig, device: "torch.device") -> None:

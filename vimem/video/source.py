@@ -29,7 +29,7 @@ def describe(path: Path) -> SourceFile:
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return SourceFile(path, Timecode(STILL_RATE))
     try:
-        with opened(path) as container:
+        with opened(path, skip_frame="all") as container:
             stream = pick_stream(container)
             rates = [rate for rate in (stream.guessed_rate, stream.average_rate) if rate and rate <= 300]
             tags = [stream.metadata, container.metadata, *(one.metadata for one in container.streams)]
