@@ -44,7 +44,7 @@ class Checks:
     def run(self, name: str, *overrides: str) -> dict:
         if not (folder := self.folder / "runs" / name).joinpath("metrics.json").exists():
             seen = ["~features.frame_memorability"] * ("experiment=paper" not in overrides)
-            vimem.train("data.folds=5", self.vectors, *seen, *overrides, folder=folder)
+            vimem.train("data.folds=5", "exact=true", self.vectors, *seen, *overrides, folder=folder)
         return json.loads((folder / "metrics.json").read_bytes())
 
     def memcat(self, name: str, *overrides: str) -> dict:
