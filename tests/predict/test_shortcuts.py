@@ -26,7 +26,7 @@ def test_real_shots_score_as_they_do_exactly(open_data, tmp_path):
 
 
 @pytest.mark.parametrize("shots", [1, 4])
-def test_frames_that_look_and_score_alike_are_encoded_once(photos, tmp_path, shots):
+def test_frames_that_look_and_score_alike_are_encoded_once(photos, tmp_path, empty_cache, shots):
     frames = [frame for photo in list(photos.values())[:shots] for frame in pan(photo, 168 // shots)]
     clip, counts = write_clip(tmp_path / "clip.mp4", frames), []
     network = load_backbone("clip", choose_device(), int8=True)

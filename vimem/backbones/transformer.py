@@ -6,7 +6,7 @@ straight from their published tensors. The tests hold the outputs to those libra
 
 import re
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -74,7 +74,9 @@ def read_state(
     published = {}
     with safe_open(path, "pt") as file:
         for original in filter(re.compile(next(iter(renames))).match, file.keys()):
-            key = reduce(lambda name, rename: re.sub(*rename, name), renames.items(), original)
+            key = original
+            for pattern, replacement in renames.items():
+                key = re.sub(pattern, replacement, key)
             if re.match(part, key):
                 published[key] = file.get_tensor(original)
 
